@@ -1,0 +1,1 @@
+"""Choose a target and an audience, allocate fakes, add timing and inject."""

@@ -1,0 +1,1 @@
+"""Detectors: from a log to scores and reasons."""

@@ -1,0 +1,5 @@
+"""The errors that callers can catch."""
+
+
+class InputError(ValueError):
+    """A file, table or setting can't be used. The message names the cause and, if any, the fix."""

@@ -1,0 +1,1 @@
+"""Compiled loops. They release the GIL, so threads run them side by side."""

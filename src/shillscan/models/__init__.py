@@ -1,0 +1,1 @@
+"""Recommenders, and the metrics of their rankings."""

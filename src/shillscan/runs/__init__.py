@@ -1,0 +1,1 @@
+"""Running work on all cores, showing progress and storing results."""

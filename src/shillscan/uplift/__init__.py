@@ -1,0 +1,1 @@
+"""Uplift curves, and the budget allocation that maximises their sum."""
