@@ -1,0 +1,15 @@
+"""Attacks: from the attacker's view and some anchors to fake profiles."""
+
+from shillscan.attacks.copy import CopyAttack
+from shillscan.attacks.heuristics import AverageAttack, BandwagonAttack, RandomAttack, SegmentAttack
+from shillscan.attacks.protocol import Attack, Brief, Fakes, Goal, Profile, make_fakes
+
+ATTACKS = {
+    "random": RandomAttack,
+    "average": AverageAttack,
+    "bandwagon": BandwagonAttack,
+    "segment": SegmentAttack,
+    "copy": CopyAttack,
+}
+
+__all__ = ["ATTACKS", "Attack", "Brief", "Fakes", "Goal", "Profile", "make_fakes"]
