@@ -11,9 +11,13 @@ import pandas as pd
 from scipy import sparse
 
 from shillscan.errors import InputError
+from shillscan.log.reading import Reading
 from shillscan.log.scale import Scale
 
 ROW_FIELDS = ("users", "items", "liked", "ratings", "times")
+MINUTE = 60_000_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +41,8 @@ class Log:
     times: np.ndarray | None = None
     """datetime64[us] in UTC, NaT where a row has none."""
     scale: Scale | None = None
+    reading: Reading | None = None
+    """How the log was read. Logs derived from it keep this, so it describes the input alone."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -56,6 +62,18 @@ class Log:
     @property
     def n_items(self) -> int:
         return len(self.item_ids)
+
+    @cached_property
+    def whole_day_times(self) -> bool:
+        """Whether the times are mere dates: all at one time of day, or at a zone's midnights."""
+        if self.times is None:
+            return False
+        times = self.times[~np.isnat(self.times)].view(np.int64)
+        if not len(times) or (times % (15 * MINUTE)).any():
+            return False
+        # Summer time moves a zone's midnight by an hour.
+        clock = np.unique(times % DAY)
+        return len(clock) == 1 or (len(clock) == 2 and np.ptp(clock) in (HOUR, DAY - HOUR))
 
     def take(self, rows: np.ndarray) -> Self:
         """The chosen rows (a mask or positions), with the same codes."""
