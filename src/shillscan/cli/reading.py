@@ -1,7 +1,7 @@
 """The options of every command that reads a log."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -28,9 +28,11 @@ class ReadOptions:
     like_events: str | None = None
     """The events that are likes, such as 'cart,purchase'."""
     time_format: str | None = None
-    """How times are written: s, ms, us, ns, day-first, month-first or a strptime pattern."""
+    """How times are written: s, ms, us, ns, excel, day-first, month-first or a strptime pattern."""
     encoding: str | None = None
     """The encoding of a text file that has no byte order mark and isn't UTF-8 or Windows-1252."""
+    layout: Literal["table", "adjacency"] | None = None
+    """Whether each line is one interaction, or a user and all their items."""
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as keywords for `read_log`."""

@@ -130,7 +130,7 @@ class Log:
             digest.update(repr(ids.tolist()).encode())
         for name in ROW_FIELDS:
             if (column := getattr(self, name)) is not None:
-                digest.update(np.ascontiguousarray(column).view(np.uint8))
+                digest.update(np.ascontiguousarray(column).view(np.uint8).data)
         return digest.hexdigest()
 
 

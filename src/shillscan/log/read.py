@@ -1,83 +1,265 @@
-"""Read logs and the files that go with them."""
+"""Read an interaction log."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from shillscan.errors import InputError
-from shillscan.log.catalogue import Catalogue
+from shillscan.log.columns import ROLES, Choice, choose_columns
+from shillscan.log.events import keep_likes_through_browsing, read_events
+from shillscan.log.ids import keep_ids, read_ids, rows_of
 from shillscan.log.log import Log
+from shillscan.log.names import known_names, plain_name
+from shillscan.log.ratings import RatingRule, describe_rule, read_ratings
 from shillscan.log.reading import Reading
-from shillscan.log.scale import Scale
+from shillscan.log.tables import Cells, Coded, Expect, Table, open_table, shown
+from shillscan.log.times import check_time_format, read_times
+
+MAX_ROWS = 2**31 - 1
 
 
-def _frame(source: Any) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source.astype("str")
-    if not Path(source).is_file():
-        raise InputError(f"{source} doesn't exist.")
-    options: dict[str, Any] = {"header": None, "dtype": str, "encoding": "latin-1"}
-    first = pd.read_csv(source, sep="\x01", nrows=1, **options).iat[0, 0]
-    sep = next((s for s in ("::", "\t", "|", ",", " ") if s in str(first)), ",")
-    if sep == " " and str(first).count(" ") > 6:
-        lines = pd.read_csv(source, sep="\x01", **options)[0].str.split()
-        return pd.DataFrame({"user": lines.str[0], "item": lines.str[1:]}).explode("item").dropna()
-    if str(first).startswith(("user", "item", "movie")):
-        options["header"] = 0
-    return pd.read_csv(source, sep=sep, engine="python" if sep == "::" else "c", **options)
+@dataclass(frozen=True)
+class _Options:
+    user_col: Choice = None
+    item_col: Choice = None
+    rating_col: Choice = None
+    time_col: Choice = None
+    scale: tuple[float, float] | None = None
+    like_above: float | None = None
+    event_col: Choice = None
+    like_events: str | Sequence[str] | None = None
+    time_format: str | None = None
+    encoding: str | None = None
+    layout: str | None = None
+
+    def __post_init__(self) -> None:
+        check_time_format(self.time_format)
+        if self.layout not in (None, "table", "adjacency"):
+            raise InputError(f"Unknown --layout {self.layout!r}. Choose table or adjacency.")
+        if self.events == []:
+            raise InputError("--like-events needs at least one event.")
+
+    @property
+    def events(self) -> list[str] | None:
+        if self.like_events is None:
+            return None
+        given = self.like_events
+        names = (
+            str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)
+        )
+        return [name for name in names if name]
+
+    def given(self) -> dict[str, Any]:
+        options = asdict(replace(self, like_events=self.events))
+        options["scale"] = self.scale and [float(end) for end in self.scale]
+        return {name: value for name, value in options.items() if value is not None}
 
 
-def read_log(source: Any, **options: Any) -> Log:
+def read_log(
+    source: Any,
+    *,
+    user_col: Choice = None,
+    item_col: Choice = None,
+    rating_col: Choice = None,
+    time_col: Choice = None,
+    scale: tuple[float, float] | None = None,
+    like_above: float | None = None,
+    event_col: Choice = None,
+    like_events: str | Sequence[str] | None = None,
+    time_format: str | None = None,
+    encoding: str | None = None,
+    layout: str | None = None,
+) -> Log:
+    """Read a log from a path, a pandas, Polars or Arrow table, or a SciPy sparse matrix.
+
+    A `Log` is returned as it is. `log.reading` tells what was decided, and holds any warnings.
+
+    Parameters
+    ----------
+    user_col, item_col, rating_col, time_col, event_col
+        A header name or a position from 1. The last three may be "none".
+    scale
+        The lowest and the highest possible rating.
+    like_above
+        Ratings above this are likes. By default, the middle of the scale.
+    like_events
+        The events that are likes.
+    time_format
+        "s", "ms", "us", "ns", "excel", "day-first", "month-first" or a strptime pattern.
+    encoding
+        For text that has no byte order mark and isn't UTF-8 or Windows-1252.
+    layout
+        "adjacency" if each line is a user and all their items, "table" if not.
+
+    Raises
+    ------
+    InputError
+        If the input is malformed or ambiguous.
+    """
     if isinstance(source, Log):
         return source
-    frame = _frame(source)
-    users, user_ids = pd.factorize(frame.iloc[:, 0], sort=True)
-    items, item_ids = pd.factorize(frame.iloc[:, 1], sort=True)
-    ratings = times = scale = None
-    if frame.shape[1] > 2 and frame.columns[2] != "timestamp":
-        ratings = frame.iloc[:, 2].astype(float).to_numpy()
-        step = 0.5 if np.nansum(ratings % 1) else 1.0
-        scale = Scale(step, 5.0, step, 3.0)
-    if frame.shape[1] > 3 or frame.columns[-1] == "timestamp":
-        last = frame.iloc[:, -1]
-        unit = "datetime64[s]"
-        times = (last.astype(int) if last.iloc[0].isdigit() else last).to_numpy().astype(unit)
-        times = times.astype("datetime64[us]")
-    return Log(
-        np.array(user_ids, dtype=object),
-        np.array(item_ids, dtype=object),
-        users.astype(np.int32),
-        items.astype(np.int32),
-        np.ones(len(frame), bool) if ratings is None else ~(ratings <= 3),
-        ratings,
-        times,
-        scale,
-        Reading("the log", "table", len(frame), {"user": "1", "item": "2"}, "ratings above 3"),
+    options = _Options(
+        user_col=user_col,
+        item_col=item_col,
+        rating_col=rating_col,
+        time_col=time_col,
+        scale=None if scale is None else tuple(scale),  # type: ignore[arg-type]
+        like_above=like_above,
+        event_col=event_col,
+        like_events=like_events,
+        time_format=time_format,
+        encoding=encoding,
+        layout=layout,
     )
+    return _read(source, options, None)
 
 
 def read_held_out(source: Any, like: Log, **options: Any) -> Log:
-    return read_log(source, **options)
+    """Read more rows of the log `like`, such as a test set, with that log's scale and like rule.
+
+    Takes the options of `read_log`. The result has its own ids: see `align`.
+    """
+    if isinstance(source, Log):
+        if source.ratings is None or like.scale is None or source.scale == like.scale:
+            return source
+        return replace(source, scale=like.scale, liked=like.scale.likes(source.ratings))
+    for name in ("like_events", "time_format"):
+        if like.reading and options.get(name) is None:
+            options[name] = like.reading.options.get(name)
+    return _read(source, _Options(**options), like)
 
 
-def read_users(source: Any) -> list[str]:
-    return _frame(source).iloc[:, 0].tolist()
+def _read(source: Any, options: _Options, like: Log | None) -> Log:
+    rule = RatingRule(options.scale, options.like_above, like.scale if like is not None else None)
+    choices = {role: getattr(options, f"{role}_col") for role in ROLES}
+    names = known_names(ROLES, choices.values())
+    expect = Expect(
+        lambda cell: plain_name(cell) in names, options.encoding, _adjacency(options, like)
+    )
+    with open_table(source, expect) as table:
+        cells = table.load(choose_columns(table, choices))
+        if not 0 < cells.rows <= MAX_ROWS:
+            problem = (
+                f"is over the limit of {MAX_ROWS:,} rows" if cells.rows else "has no data rows"
+            )
+            raise InputError(f"{table.source} {problem}.")
+        users, items = read_ids(cells, "user"), read_ids(cells, "item")
+        kept, skipped = _usable_rows(table, cells.roles, users, items)
+        user_ids, user_codes = keep_ids(users, kept)
+        item_ids, item_codes = keep_ids(items, kept)
+        log = Log(user_ids, item_ids, user_codes, item_codes, np.ones(len(user_codes), bool))
+        repeats = _count_repeats(log)
+        if "time" in cells.roles:
+            log = replace(log, times=read_times(cells, kept, options.time_format))
+            cells.whole_times = None
+        log = _with_ratings(log, cells, kept, rule, like)
+        like_rule = describe_rule(log.scale) if log.scale else "every row"
+        log, like_rule = _with_events(log, like_rule, cells, kept, options.events, like)
+        if not log.liked.any():
+            table.warnings.append(f"No row is a like ({like_rule}).")
+        reading = Reading(
+            source=table.source,
+            form=table.form,
+            rows=cells.rows,
+            columns={role: table.label(column) for role, column in cells.roles.items()},
+            like_rule=like_rule,
+            skipped=skipped,
+            repeats=repeats,
+            notes=table.notes,
+            warnings=[f"{table.source}: {warning}" for warning in table.warnings],
+            options=options.given(),
+        )
+    return replace(log, reading=reading)
 
 
-def read_labels(source: Any) -> dict[str, int]:
-    return {user: int(label) for user, label in _frame(source).to_numpy()}
+def _adjacency(options: _Options, like: Log | None) -> Literal["no", "possible", "likely", "yes"]:
+    if options.layout:
+        return "yes" if options.layout == "adjacency" else "no"
+    if any(str(choice).isdecimal() for choice in (options.rating_col, options.time_col)):
+        return "no"
+    if like is not None and like.reading and like.reading.form == "adjacency list":
+        return "likely"
+    return "possible"
 
 
-def read_items(source: Any) -> Catalogue:
-    frame = _frame(source)
-    ids = frame.iloc[:, 0]
-    genres = {i: tuple(str(g).split("|")) for i, g in zip(ids, frame.iloc[:, -1], strict=True)}
-    titles = dict(zip(ids, frame.iloc[:, -2], strict=True))
-    return Catalogue(np.array(sorted(ids), dtype=object), titles, genres)
+def _usable_rows(
+    table: Table, roles: dict[str, int], users: Coded, items: Coded
+) -> tuple[np.ndarray | None, dict[str, int]]:
+    """The rows to keep (None for all), and how many others there are for each reason."""
+    reasons = {"no user": rows_of(users, ""), "no item": rows_of(items, "")}
+    if table.names:
+        # Joined exports repeat their header, with its byte order mark.
+        user, item = (
+            rows_of(ids, table.names[roles[role]])
+            | rows_of(ids, "\ufeff" + table.names[roles[role]])
+            for role, ids in (("user", users), ("item", items))
+        )
+        reasons["repeated header"] = user & item
+    kept, skipped = np.ones(len(users.codes), bool), {}
+    for reason, rows in reasons.items():
+        if count := int(np.count_nonzero(rows & kept)):
+            skipped[reason] = count
+            kept &= ~rows
+    if not skipped:
+        return None, skipped
+    counts = ", ".join(f"{reason}: {count:,}" for reason, count in skipped.items())
+    if not kept.any():
+        raise InputError(f"{table.source} has no usable rows ({counts}).")
+    table.warnings.append(f"Skipped {sum(skipped.values()):,} of {len(kept):,} rows ({counts}).")
+    return kept, skipped
 
 
-def read_user_attributes(source: Any) -> pd.DataFrame:
-    frame = _frame(source)
-    return frame.set_index(frame.columns[0])
+def _count_repeats(log: Log) -> int:
+    keys = log.pair_keys()
+    if log.n_users * log.n_items < 2**32:
+        keys = keys.astype(np.uint32)  # Sorts in half the time.
+    keys.sort()
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))
+
+
+def _with_ratings(
+    log: Log, cells: Cells, kept: np.ndarray | None, rule: RatingRule, like: Log | None
+) -> Log:
+    found = read_ratings(cells, kept, rule) if "rating" in cells.roles else None
+    if found is None:
+        if rule.given and like is None:
+            raise InputError(
+                f"--scale and --like-above need ratings, and {cells.table.source} has none. "
+                "Name their column with --rating-col."
+            )
+        return log
+    ratings, scale = found
+    if like is not None and like.scale is None:
+        cells.table.warnings.append("The ratings are left out, as the main log has none.")
+        return log
+    return replace(log, ratings=ratings, scale=scale, liked=scale.likes(ratings))
+
+
+def _with_events(
+    log: Log,
+    like_rule: str,
+    cells: Cells,
+    kept: np.ndarray | None,
+    like_events: list[str] | None,
+    like: Log | None,
+) -> tuple[Log, str]:
+    if "event" not in cells.roles:
+        if like_events and like is None:
+            raise InputError(
+                f"--like-events needs an event column. Name the one in {cells.table.source} "
+                "with --event-col."
+            )
+        return log, like_rule
+    found = read_events(cells, kept, like_events, must_occur=like is None)
+    if found is None:
+        return log, like_rule
+    liked, browsing = found
+    log = replace(log, liked=log.liked & liked)
+    if browsing.any():
+        log = replace(log, liked=keep_likes_through_browsing(log, browsing))
+    rule = f"the events {', '.join(map(shown, like_events or []))}"
+    if log.scale:
+        rule += f", if unrated or with {like_rule}"
+    return log, f"{rule}; a later event undoes one, unless it is a view, a click or a cart"

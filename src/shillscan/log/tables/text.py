@@ -1,0 +1,130 @@
+"""A file, compressed or not, as lines or blocks of text within the stated limits."""
+
+import codecs
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from xopen import xopen
+
+from shillscan.errors import InputError
+
+MAX_LINE = 8 << 20
+MAX_BYTES = 32 << 30
+MAX_EXPANSION = 200
+"""How many times its own size a file may unpack to, once past `SMALL_BYTES`."""
+SMALL_BYTES = 128 << 20
+BLOCK = 2 << 20
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252"), error.end
+
+
+codecs.register_error("shillscan-1252", _as_windows_1252)
+
+
+def check_size(source: str, unpacked: int, packed: int) -> None:
+    if unpacked > MAX_BYTES:
+        raise InputError(f"{source} is over the size limit of {MAX_BYTES >> 30} GiB.")
+    if unpacked > max(SMALL_BYTES, MAX_EXPANSION * packed):
+        raise InputError(
+            f"{source} unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
+            "If it really is a log, unpack it first."
+        )
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """Every kind of line end is read as a line feed."""
+
+    source: str
+    path: Path
+    encoding: str | None = None
+    member: str | None = None
+    """The file to read, if `path` is a zip archive."""
+
+    def _bytes(self) -> IO[bytes]:
+        if self.member is None:
+            return xopen(self.path, "rb", threads=0)
+        with zipfile.ZipFile(self.path) as archive:
+            return archive.open(self.member)
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[str]]:
+        try:
+            with self._bytes() as start:
+                encoding = self.encoding or json.detect_encoding(start.read(4))
+            errors = "shillscan-1252" if encoding == "utf-8" and not self.encoding else "strict"
+            with self._bytes() as data, io.TextIOWrapper(data, encoding, errors) as text:
+                yield text
+        except (InputError, MemoryError):
+            raise
+        except (UnicodeError, LookupError) as error:
+            raise InputError(
+                f"{self.source} can't be read as text ({error}). Name its encoding with --encoding."
+            ) from None
+        except Exception as error:  # Each decompressor has its own kinds.
+            raise InputError(f"{self.source} can't be read: {error}") from None
+
+    def _pieces(self) -> Iterator[str]:
+        size, packed = 0, self.path.stat().st_size
+        with self._open() as text:
+            while piece := text.read(BLOCK):
+                piece += text.readline(MAX_LINE + 1)
+                if "\0" in piece:
+                    raise InputError(
+                        f"{self.source} holds binary data. It must be text, Parquet or a workbook."
+                    )
+                last_line = piece.rfind("\n", 0, -1) + 1
+                if len(piece) - last_line > MAX_LINE:
+                    yield piece[:last_line]
+                    raise _LongLineError
+                size += len(piece)
+                check_size(self.source, size, packed)
+                yield piece if piece.endswith("\n") else piece + "\n"
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that isn't blank, with its number and without its end."""
+        number = 0
+        try:
+            for piece in self._pieces():
+                if piece.isspace():
+                    number += piece.count("\n")
+                    continue
+                for line in piece.split("\n")[:-1]:
+                    number += 1
+                    if line.strip(" \t"):
+                        yield number, line
+        except _LongLineError:
+            raise self._long_line() from None
+
+    def blocks(self, skip: int = 0) -> Iterator[bytes]:
+        """Whole lines in UTF-8, after the first `skip`."""
+        try:
+            for piece in self._pieces():
+                if skip:
+                    *skipped, piece = piece.split("\n", skip)
+                    skip -= len(skipped)
+                if piece:
+                    yield piece.encode()
+        except _LongLineError:
+            raise self._long_line() from None
+
+    def _long_line(self) -> InputError:
+        number = 1
+        with suppress(_LongLineError):
+            for piece in self._pieces():
+                number += piece.count("\n")
+        return InputError(
+            f"{self.source}, line {number}: the line is over the limit of {MAX_LINE:,} characters."
+        )
+
+
+class _LongLineError(InputError):
+    """Lines are counted only once one turns out too long."""
