@@ -1,0 +1,5 @@
+import sys
+
+from shillscan.cli import main
+
+sys.exit(main())
