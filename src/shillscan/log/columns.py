@@ -9,6 +9,7 @@ from shillscan.errors import InputError
 from shillscan.log.names import ambiguity, listing, named_columns, plain_name
 from shillscan.log.ratings import NO_VALUE, number
 from shillscan.log.tables import Table, shown
+from shillscan.log.times import GROUPED_NUMBER
 
 ROLES = ("user", "item", "rating", "time", "event")
 Choice = str | int | None
@@ -184,6 +185,8 @@ def _numbers(table: Table, column: int) -> np.ndarray:
 
 def _holds_times(table: Table, column: int) -> bool:
     def is_time(text: str) -> bool:
+        if re.fullmatch(GROUPED_NUMBER, text):
+            text = re.sub(r"\D", "", text)
         compact_date = re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text)
         return bool(_DATE(text) or compact_date) or (number(text) or 0) >= 1e8
 

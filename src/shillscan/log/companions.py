@@ -82,7 +82,7 @@ def read_labels(source: Any) -> dict[str, int]:
         user = _id_column(table, "user")
         others = [c for c in range(table.width) if c != user and any(table.sample[c])]
         found = named_columns(table, "label") or ([] if table.names else others)
-        if len(found) != 1:
+        if len(found) != 1 or found == [user]:
             columns = listing(table, range(table.width))
             raise InputError(f"{table.source} needs the columns user and label. It has {columns}.")
         cells, users = _load(table, {"user": user, "label": found[0]}, "user")

@@ -10,7 +10,9 @@ from shillscan.log.tables import Cells, Coded, shown
 
 MAX_ID = 4096
 SQL_NULLS = ("NULL", "\\N")
-PLACEHOLDERS = frozenset((*SQL_NULLS, "null", "NA", "N/A", "#N/A", "<NA>", "nan", "NaN", "None"))
+PLACEHOLDERS = frozenset(
+    (*SQL_NULLS, "null", "NA", "n/a", "N/A", "#N/A", "<NA>", "nan", "NaN", "None")
+)
 _ROUNDED = re.compile(r"^\d[.,]\d+[Ee]\+\d\d$", re.MULTILINE)
 
 
@@ -28,6 +30,12 @@ def read_ids(cells: Cells, role: str) -> Coded:
             f"The {role} id {shown(rounded[0])} looks rounded by a spreadsheet, which merges ids. "
             "Export the column as text."
         )
+    if all(value.endswith(".0") or not value for value in values) and any(values):
+        example = max(values)
+        cells.table.warnings.append(
+            f"The {role} ids are written like {shown(example)}, which won't match "
+            f"{shown(example[:-2])} in another file."
+        )
     if placeholder := _placeholder(cells, role, values):
         values[:] = ["" if value == placeholder else value for value in values]
     if values == column.values and all(a < b for a, b in pairwise(values)):
@@ -42,7 +50,8 @@ def _placeholder(cells: Cells, role: str, values: list[str]) -> str | None:
     found = sorted(PLACEHOLDERS.intersection(values))
     if not found:
         return None
-    others = [value for value in values if value and value not in found]
+    header = (cells.table.names or [""] * cells.table.width)[cells.roles[role]]
+    others = [value for value in values if value not in ("", header, *found)]
     if len(found) == 1 and (found[0] in SQL_NULLS or (others and "".join(others).isdigit())):
         cells.table.notes.append(f"The {role} {shown(found[0])} is read as missing.")
         return found[0]

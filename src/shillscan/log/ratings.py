@@ -114,7 +114,7 @@ def _are_strays(values: np.ndarray, counts: np.ndarray, total: int, top: int) ->
     if counts.sum() <= total / 200:
         # The tail of play counts starts right above the top, and has many values.
         return len(np.unique(values)) <= 3 or top + 1 not in values
-    return total >= 10 and counts.sum() == 1 and (values[0] < 0 or values[0] > 10)
+    return counts.sum() == 1 and total >= (30 if 0 < values[0] <= 10 else 10)
 
 
 def _scale(values: np.ndarray, weights: np.ndarray, rule: RatingRule, are_counts: bool) -> Scale:
@@ -178,7 +178,7 @@ def _doubts(scale: Scale, values: np.ndarray, weights: np.ndarray, are_counts: b
     liked = weights[values > scale.like_above].sum() / weights.sum()
     if scale.high > 1 and scale.low == 0 and weights[values == 0].sum() > 0.3 * weights.sum():
         return [f"Many ratings are 0, which is read as the lowest rating, not as none. {fix}"]
-    if scale.high > 1 and liked < 0.15:
+    if scale.high > 1 and liked < 0.15 and weights.sum() >= 20:
         return [f"Only {liked:.0%} of the ratings are likes. They may be counts. {fix}"]
     return []
 

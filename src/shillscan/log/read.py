@@ -159,6 +159,11 @@ def _read(source: Any, options: _Options, like: Log | None) -> Log:
         log, like_rule = _with_events(log, like_rule, cells, kept, options.events, like)
         if not log.liked.any():
             table.warnings.append(f"No row is a like ({like_rule}).")
+        if like is not None and set(log.user_ids).isdisjoint(like.user_ids):
+            table.warnings.append(
+                f"No user is in the main log: here ids look like {shown(log.user_ids[0])}, "
+                f"and there like {shown(like.user_ids[0])}."
+            )
         reading = Reading(
             source=table.source,
             form=table.form,

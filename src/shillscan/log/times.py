@@ -19,10 +19,11 @@ _LAST_SECOND = 10**10  # In 2286.
 _EXCEL_EPOCH = 25_569
 _NO_TIME = sorted(NO_VALUE | {"0000-00-00", "0000-00-00 00:00:00"})
 
+GROUPED_NUMBER = "[1-9][0-9]{0,2}([,. \u00a0\u202f][0-9]{3}){2,}"
 _NUMBER = r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?"
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)?)?"
 _CLOCK = (
-    r"(?i)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[\s\x{202f}]*(?:([ap])\.?m\.?)?"
+    r"(?i)(?:^|\D)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[\s\x{202f}]*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?)?"
 )
 _PYTHON_CLOCK = re.compile(_CLOCK.replace(r"\x{202f}", "")).fullmatch
@@ -58,6 +59,7 @@ class _TimeReader:
     def __init__(self, cells: Cells, kept: np.ndarray | None, time_format: str | None) -> None:
         self.cells, self.format = cells, time_format
         self.kept = np.ones(cells.rows, bool) if kept is None else kept
+        self.has_dates = False
         self.text = 'trim("time")'
         if "clock" in cells.roles:
             self.text = """trim("time" || ' ' || "clock")"""
@@ -82,15 +84,17 @@ class _TimeReader:
         kinds = cells.array(
             f"""CASE WHEN regexp_full_match({self.text}, '{_NUMBER}') THEN 1
             WHEN regexp_full_match({self.text}, '{_ISO}') THEN 2
-            WHEN list_contains($none, lower(trim("time"))) THEN 0 ELSE 3 END::TINYINT""",
+            WHEN regexp_full_match({self.text}, '{GROUPED_NUMBER}') THEN 3
+            WHEN list_contains($none, lower(trim("time"))) THEN 0 ELSE 4 END::TINYINT""",
             {"none": _NO_TIME},
         )
         kinds = np.where(self.kept, kinds, 0)
+        self.has_dates = bool(np.isin(kinds, (2, 4)).any())
         micros = np.full(cells.rows, MISSING)
         if _is_pattern(self.format):
             micros = self.microseconds(f"try_strptime({self.text}, $f)", {"f": self.format})
         else:
-            for kind, parse in enumerate((self.numeric, self.iso, self.spelled), 1):
+            for kind, parse in enumerate((self.numeric, self.iso, self.grouped, self.spelled), 1):
                 if (rows := kinds == kind).any():
                     micros = np.where(rows, parse(rows), micros)
         if (faulty := self.kept & (kinds > 0) & (micros == MISSING)).any():
@@ -103,9 +107,12 @@ class _TimeReader:
     def iso(self, rows: np.ndarray) -> np.ndarray:
         return self.microseconds(f"try_cast({self.text} AS TIMESTAMPTZ)")
 
-    def numeric(self, rows: np.ndarray) -> np.ndarray:
+    def grouped(self, rows: np.ndarray) -> np.ndarray:
+        return self.numeric(rows, f"regexp_replace({self.text}, '[^0-9]', '', 'g')")
+
+    def numeric(self, rows: np.ndarray, text: str | None = None) -> np.ndarray:
         """Whole parts and billionths are kept apart, as a float would round them."""
-        text, fractions = self.text, None
+        text, fractions = text or self.text, None
         if (self.cells.array(f"regexp_matches({text}, '[.,eE]')") & rows).any():
             exact = f"try_cast(replace({text}, ',', '.') AS DECIMAL(38, 9))"
             text = f"floor({exact})"
@@ -161,6 +168,8 @@ class _TimeReader:
                 "Add --time-format excel or --time-format s.",
             )
         if most < 10**8:
+            if self.has_dates:
+                self.fail(present, "isn't a time, though other rows have dates.")
             self.cells.table.warnings.append(
                 "The times are too small for dates, and are read as seconds. If they only number "
                 "the rows, add --time-col none; to confirm, add --time-format s."

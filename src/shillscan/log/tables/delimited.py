@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ from shillscan.log.tables.text import MAX_LINE, TextFile
 MAX_COLUMNS = 5000
 QUOTINGS = (('"', '"'), ('"', "\\"), ("", ""))
 """Quote and escape: as in RFC 4180, as MySQL writes them, and none."""
+END = "\x1e"
+"""Fills a last row of ours. DuckDB drops all that follows an unclosed quote, and so this row."""
 NEVER_FREE_TEXT = ("user", "item", "event")
 
 _READ_CSV = f"""read_csv($path, columns = $columns, delim = $delimiter, quote = $quote,
@@ -89,7 +91,9 @@ class DelimitedTable(Table):
 
     def load_text(self, roles: dict[str, int]) -> Cells:
         """Parse with DuckDB, in the first quoting under which every row is well formed."""
-        lines, quotes = spool(self._blocks(), self.workspace.folder / "rows.txt")
+        end = self._separator.join([END] * self.width).encode() + b"\n"
+        lines, quotes = spool(chain(self._blocks(), [end]), self.workspace.folder / "rows.txt")
+        lines -= 1
         for quoting in QUOTINGS if quotes else QUOTINGS[-1:]:
             cells = self._parse(roles, *quoting)
             if cells is None:
@@ -124,6 +128,10 @@ class DelimitedTable(Table):
             cells = self.store(roles, f"SELECT {columns} FROM {_READ_CSV}", parameters)
         except duckdb.InvalidInputException:
             return None
+        cells.rows -= 1
+        drop_end = f"""DELETE FROM cells WHERE rowid = {cells.rows} AND "{next(iter(roles))}" = ?"""
+        if self.workspace.db.execute(drop_end, [END]).fetchall() != [(1,)]:
+            return None
         keys = [role for role in roles if role in NEVER_FREE_TEXT and not quote]
         if any(cells.array(f"""starts_with(ltrim("{role}"), '"')""").any() for role in keys):
             return None
@@ -132,6 +140,7 @@ class DelimitedTable(Table):
     def _malformed(self) -> InputError:
         """The first row that DuckDB can't have accepted, found again for its true line."""
         self._quoted = True
+        spanning = []
         for record in self._records():
             count = len(record.cells)
             if count < self.width or any(record.cells[self.width :]):
@@ -143,8 +152,8 @@ class DelimitedTable(Table):
                 if self.layout.delimiter == SPACES and not self.names:
                     found += " If the lines list each user's items, add --layout adjacency."
                 return self._error(record.first_line, min(count, self.width), found)
-            if record.cells[-1].endswith("\n"):
-                return self._error(record.first_line, count - 1, "a quote isn't closed.")
+            if record.last_line > record.first_line or "\n" in record.cells[-1]:
+                spanning.append(record)
         separator = re.escape(self.layout.delimiter[0])
         closed_early = re.compile(f'(?:^|{separator})"(?:[^"]|"")*+"(?!{separator}|$)')
         for number, line in self.file.lines():
@@ -152,7 +161,13 @@ class DelimitedTable(Table):
                 before = next(records([(number, line[: match.end()])], self.layout.delimiter))
                 problem = "text follows a closing quote. Quotes within quotes must be doubled."
                 return self._error(number, len(before.cells) - 1, problem)
-        return InputError(f"{self.source} has quotes that don't pair up, or a row over the limit.")
+        # A quote left open runs on to the next quote, or to the end.
+        suspects = [r for r in spanning if r.cells[-1].endswith(('"', "\n"))] or spanning
+        if suspects:
+            cells = suspects[0].cells
+            column = next((c for c, cell in enumerate(cells) if "\n" in cell), 0)
+            return self._error(suspects[0].first_line, column, "a quote seems not to be closed.")
+        return InputError(f"{self.source} has quotes that don't pair up.")
 
     def _error(self, line: int, column: int, problem: str) -> InputError:
         return InputError(

@@ -27,6 +27,7 @@ MAX_TITLE_LINES = 50
 
 Line = tuple[int, str]
 _DIGIT = re.compile(r"\d").search
+_SURELY_NAME = re.compile(r"(?i)^\W*(user|item|.*id)\W*(:token)?$").search
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ T+Z-]*").fullmatch
 
 
@@ -167,6 +168,10 @@ def _known_header(
             late = width > 1 and position > _title_length(rows, width)
             if alone or late or not fits or any(_NUMBER(cell.strip()) for cell in row.cells):
                 continue
+            if not (
+                width == 1 or any(map(_SURELY_NAME, row.cells)) or _unknown_header(rows[position:])
+            ):
+                continue
         if known and (fits or delimiter[0] != " ") and (fits, known) > best:
             best, start = (fits, known), position
     return start, best[1]
@@ -177,7 +182,8 @@ def _title_length(rows: list[Record], width: int) -> int:
     for position, row in enumerate(rows[: MAX_TITLE_LINES + 1]):
         first = row.cells[0].strip()
         alone = _filled(row.cells) == 1 < width
-        comment = first[:1] == "#" and not rows[-1].cells[0].startswith("#")
+        like_data = len(row.cells) == width and any(map(_NUMBER, row.cells))
+        comment = first[:1] == "#" and not (like_data or rows[-1].cells[0].startswith("#"))
         words = (alone and not _NUMBER(first)) or (len(row.cells) != width and not _DIGIT(first))
         if not (comment or (first and words)):
             return position

@@ -78,9 +78,7 @@ class TextFile:
             while piece := text.read(BLOCK):
                 piece += text.readline(MAX_LINE + 1)
                 if "\0" in piece:
-                    raise InputError(
-                        f"{self.source} holds binary data. It must be text, Parquet or a workbook."
-                    )
+                    piece = self._without_nuls(piece)
                 last_line = piece.rfind("\n", 0, -1) + 1
                 if len(piece) - last_line > MAX_LINE:
                     yield piece[:last_line]
@@ -88,6 +86,14 @@ class TextFile:
                 size += len(piece)
                 check_size(self.source, size, packed)
                 yield piece if piece.endswith("\n") else piece + "\n"
+
+    def _without_nuls(self, piece: str) -> str:
+        """A few stray into free text. Many mean that this isn't text."""
+        if any(part.count("\0") > len(part) / 5 for part in (piece[:512], piece)):
+            raise InputError(
+                f"{self.source} holds binary data. It must be text, Parquet or a workbook."
+            )
+        return piece.replace("\0", "")
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line that isn't blank, with its number and without its end."""

@@ -36,7 +36,9 @@ def write_sheet(path: Path, target: Path) -> list[str]:
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     except CalamineError as error:
         raise InputError(f"{path} can't be read as a workbook: {error}") from None
     sheets = sorted((sheet for sheet in sheets if sheet.height), key=lambda sheet: -sheet.height)
