@@ -4,13 +4,13 @@ Yang et al., "Detection of Shilling Attack Based on Bayesian Model and User Embe
 """
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from shillscan.detectors.embedding import NO_BIASES, Embedded, Entries, descend, shuffled
 from shillscan.detectors.profiles import Profiles
 from shillscan.detectors.protocol import FAKE, GENUINE, Case
 from shillscan.detectors.supervised import Learner, classify
+from shillscan.kernels.compiler import kernel
 from shillscan.seeds import generator
 
 
@@ -60,7 +60,7 @@ class _Rivals:
         return self.fakes, self.raters[self.starts + rng.integers(self.counts)], self.items
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _separate(
     triples: Entries, users: np.ndarray, items: np.ndarray, step: float, decay: float
 ) -> None:

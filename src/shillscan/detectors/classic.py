@@ -6,10 +6,10 @@ et al., "Classification Features for Attack Detection in Collaborative Recommend
 """
 
 import numpy as np
-from numba import njit
 
 from shillscan.attacks import Goal
 from shillscan.detectors.profiles import Profiles, ratio
+from shillscan.kernels.compiler import kernel
 
 
 def wda(profiles: Profiles) -> np.ndarray:
@@ -67,7 +67,7 @@ def deg_sim(profiles: Profiles, neighbours: int) -> np.ndarray:
     """The mean Pearson correlation, over co-rated items, with the most similar other users."""
     by_user = profiles.matrix(profiles.stars)
     by_item = by_user.T.tocsr()
-    others = np.count_nonzero(profiles.lengths) - 1
+    others = int(np.count_nonzero(profiles.lengths)) - 1
     if others < 1:
         return np.zeros(len(profiles.lengths))
     return _top_correlations(
@@ -84,7 +84,7 @@ def _possible_targets(profiles: Profiles, goal: Goal) -> np.ndarray:
     return signed == profiles.user_maxima(signed)[profiles.users]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _top_correlations(by_user: tuple, by_item: tuple, neighbours: int, others: int) -> np.ndarray:
     user_starts, items, own_stars = by_user
     item_starts, raters, their_stars = by_item

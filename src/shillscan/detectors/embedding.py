@@ -1,13 +1,13 @@
 """The account embedding that CoDetector and BayesDetector share."""
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 from scipy import sparse
 
 from shillscan.detectors.profiles import Profiles
 from shillscan.detectors.protocol import Case
 from shillscan.detectors.supervised import Supervised
+from shillscan.kernels.compiler import kernel
 
 BLOCK_WORK = 4_000_000
 """Co-ratings counted at once, which bounds the memory that they take."""
@@ -58,7 +58,7 @@ def shuffled(entries: Entries, rng: np.random.Generator) -> Entries:
     return entries[0][order].astype(np.int32), entries[1][order].astype(np.int32), entries[2][order]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def descend(
     entries: Entries,
     left: np.ndarray,

@@ -6,13 +6,13 @@ Hooi et al., "FRAUDAR: Bounding Graph Fraud in the Face of Camouflage" (KDD 2016
 import heapq
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 from scipy import sparse
 
 from shillscan.detectors.evidence import unused_snapshot
 from shillscan.detectors.profiles import Profiles
 from shillscan.detectors.protocol import Case, Detection, Verdicts
+from shillscan.kernels.compiler import kernel
 from shillscan.seeds import generator
 from shillscan.settings import Settings
 
@@ -72,7 +72,7 @@ def densest_block(
     return turn >= densities.argmax(), float(densities.max()), np.maximum.accumulate(lost)[turn]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _peel(
     starts: np.ndarray, neighbours: np.ndarray, weights: np.ndarray, degrees: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -140,7 +140,7 @@ class TargetTest:
         self, hits: np.ndarray, columns: np.ndarray | int, known: np.ndarray | None
     ) -> np.ndarray:
         if known is not None:
-            return known[columns] & (hits > 0)
+            return known[columns] & (hits >= MIN_ACCOUNTS)
         return (
             (hits >= MIN_ACCOUNTS)
             & (hits >= MIN_ODDS_RATIO * self._odds[columns] * self._others[columns])
