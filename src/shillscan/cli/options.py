@@ -12,6 +12,17 @@ from shillscan.errors import InputError
 OUT = Path("shillscan-out")
 
 
+def assignments(option: str, texts: list[str] | None) -> dict[str, str]:
+    """The KEY=VALUE pairs of a repeated option."""
+    pairs = {}
+    for text in texts or ():
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes KEY=VALUE, not {text!r}.")
+        pairs[key.strip()] = value.strip()
+    return pairs
+
+
 @Parameter(name="*", group="Running")
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
@@ -30,12 +41,7 @@ class RunOptions:
         The default folder is named after the command's other `arguments` and the state of the
         files among them, so that a different run never replaces an earlier one.
         """
-        settings = {}
-        for assignment in self.settings or ():
-            key, equals, value = assignment.partition("=")
-            if not equals:
-                raise InputError(f"--set takes KEY=VALUE, not {assignment!r}.")
-            settings[key.strip()] = value.strip()
+        settings = assignments("--set", self.settings)
         files = [path.stat() for path in arguments if isinstance(path, Path) and path.exists()]
         identity = arguments, settings, self.seed, [(s.st_size, s.st_mtime_ns) for s in files]
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]

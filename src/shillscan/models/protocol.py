@@ -1,6 +1,7 @@
 """What the audit needs from a recommender."""
 
-from typing import Protocol, Self
+from collections.abc import Sequence
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -18,3 +19,22 @@ class Recommender(Protocol):
 
     def fit(self, log: Log, seed: int, threads: int) -> Scorer:
         """Train from scratch. The result doesn't depend on `threads`."""
+
+
+@runtime_checkable
+class Predictor(Protocol):
+    """A scorer that models ratings. The audit also reports its prediction shift."""
+
+    def predict(self, users: np.ndarray, item: int) -> np.ndarray:
+        """The rating that each of these users would give the item."""
+
+
+@runtime_checkable
+class Batching(Protocol):
+    """A recommender that may train many trials in one pass, as on a GPU."""
+
+    def batch_size(self, log: Log) -> int:
+        """How many fits of a log like this to make at once."""
+
+    def fit_many(self, logs: Sequence[Log], seeds: Sequence[int]) -> Sequence[Scorer]:
+        """What `fit` gives for each log and its seed. The logs share their items."""

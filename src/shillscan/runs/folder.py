@@ -109,5 +109,5 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
     def defuse(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    texts = table.select_dtypes(include=["object", "str"])
+    texts = table.select_dtypes(exclude=["number", "bool", "datetime"])
     return table.assign(**{name: texts[name].map(defuse) for name in texts.columns})
