@@ -36,7 +36,8 @@ SHAPES = {
     "plain": "short ids in time order, Unix seconds",
     "shuffled": "numeric ids in random order, Unix seconds",
     "uuid": "UUID users in time order, ISO times",
-    "text": "plain, with a column of quoted free text (parsed by DuckDB)",
+    "text": "plain, with a column of quoted free text",
+    "multiline": "plain, with line breaks in quoted free text (parsed by DuckDB)",
 }
 READERS = ("pandas (str)", "pandas (object)", "shillscan")
 
@@ -60,6 +61,8 @@ def write_log(path: Path, rows: int, shape: str) -> None:
         table["timestamp"] = log.times.astype("datetime64[s]")
     if shape == "text":
         table["review"] = 'Fine, "as shown"'
+    if shape == "multiline":
+        table["review"] = "Fine,\nas shown"
     table.to_csv(path, index=False)
 
 

@@ -188,6 +188,12 @@ def test_tables_need_no_pyarrow():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.parametrize("kind", ["category", object, "str"])
+def test_a_missing_id_in_a_table(kind, rows):
+    log = read_log(pd.DataFrame({"user": pd.Series(["a", None], dtype=kind), "item": 1}))
+    assert (rows(log), log.reading.skipped) == ([("a", "1")], {"no user": 1})
+
+
 def test_a_log_is_returned_as_it_is(write):
     log = read_log(write(CSV))
     assert read_log(log) is log

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from xopen import xopen
 
+from shillscan.errors import InputError
 from shillscan.log import generate_log, log_table, read_log
 from shillscan.log.tables import delimited, plain, text
 
@@ -99,3 +100,28 @@ def test_ids_that_share_a_hash_stay_apart(write, monkeypatch):
     monkeypatch.setattr(plain, "_MIXER", np.uint64(0))
     log = read_log(write("user,item\nfirst-long-id,item-number-1\nother-long-id,item-number-2\n"))
     assert (log.n_users, log.n_items) == (2, 2)
+
+
+CELLS = st.one_of(
+    st.text('a7 "é', max_size=3),
+    st.text('a7 ",\n', max_size=4).map(lambda cell: '"' + cell.replace('"', '""') + '"'),
+)
+TIMES = st.sampled_from(["", "1700000000", "999999999", '"1700000001"', "0", "2024-01-05", "x"])
+
+
+@settings(max_examples=80, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(CELLS, CELLS, TIMES, CELLS), min_size=1, max_size=2))
+def test_the_parsers_agree_on_odd_cells(tmp_path_factory, rows, lines):
+    path = tmp_path_factory.getbasetemp() / "odd.csv"
+    path.write_text("\n".join(["user,item,time,text", "u,i,,t", *map(",".join, lines)]), "utf-8")
+
+    def outcome():
+        try:
+            return rows(read_log(path))
+        except InputError as error:
+            return str(error)
+
+    quick = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "load_plain", lambda *arguments: None)
+        assert quick == outcome()

@@ -128,7 +128,10 @@ def _by_position(table: Table, roles: dict[str, int], wanted: list[str]) -> None
         if numbers[:1] == [2] and _holds_stars(table, 2) and _numbers(table, 2).max() > 1:
             numbers = [c for c in numbers if c == 2 or np.abs(_numbers(table, c)).max() > 1]
         if len(numbers) > 1:
-            raise ambiguity(table, "rating", numbers, "Choose with --rating-col (or 'none').")
+            fix = "Choose with --rating-col (or 'none')"
+            if table.form.startswith("space"):
+                fix += ", or add --layout adjacency if the lines list each user's items"
+            raise ambiguity(table, "rating", numbers, f"{fix}.")
         if numbers:
             roles["rating"] = numbers[0]
         elif table.width > 2 and 2 not in roles.values() and not _values(table, 2):
@@ -156,6 +159,8 @@ def _point_out(table: Table, unused: list[int], absent: list[str]) -> None:
         "time": (_holds_times, "times", "--time-col"),
         "event": (_holds_events, "events", "--event-col and --like-events"),
     }
+    # A column that a header leaves unnamed is a row number.
+    unused = [column for column in unused if not table.names or table.names[column]]
     for role in absent:
         test, what, options = looks[role]
         if found := [column for column in unused if test(table, column)]:

@@ -1,7 +1,6 @@
 """Columns of ids. Ids are text, and keep their spelling but for surrounding spaces."""
 
 import re
-from bisect import bisect_left
 from itertools import pairwise
 
 import numpy as np
@@ -30,7 +29,7 @@ def read_ids(cells: Cells, role: str) -> Coded:
             f"The {role} id {shown(rounded[0])} looks rounded by a spreadsheet, which merges ids. "
             "Export the column as text."
         )
-    if all(value.endswith(".0") or not value for value in values) and any(values):
+    if any(values) and all(value.endswith(".0") or not value for value in values):
         example = max(values)
         cells.table.warnings.append(
             f"The {role} ids are written like {shown(example)}, which won't match "
@@ -61,12 +60,10 @@ def _placeholder(cells: Cells, role: str, values: list[str]) -> str | None:
     return None
 
 
-def rows_of(ids: Coded, text: str) -> np.ndarray:
-    """Which rows of a column from `read_ids` hold this text."""
-    position = bisect_left(ids.values, text)
-    if ids.values[position : position + 1] == [text]:
-        return ids.codes == position
-    return np.zeros(len(ids.codes), bool)
+def rows_of(ids: Coded, *texts: str) -> np.ndarray:
+    """The positions of the rows that hold one of these texts, in a column from `read_ids`."""
+    codes = [ids.values.index(text) for text in texts if text in ids.values]
+    return np.flatnonzero(np.isin(ids.codes, codes)) if codes else np.empty(0, np.intp)
 
 
 def keep_ids(ids: Coded, kept: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

@@ -91,7 +91,11 @@ class Log:
         The latest row wins, by time and then by position.
         """
         keys = self.pair_keys()
-        order = np.argsort(keys, kind="stable")
+        if self.n_users * self.n_items * len(self) < 2**63:
+            # Sorting numbers is several times as fast as sorting positions by them.
+            order = np.sort(keys * len(self) + np.arange(len(self))) % max(1, len(self))
+        else:
+            order = np.argsort(keys, kind="stable")
         if self.times is not None and not np.diff(keys[order]).all():
             order = np.lexsort((self.times.view(np.int64), keys))
         return self.take(order[np.diff(keys[order], append=-1) != 0])

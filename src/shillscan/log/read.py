@@ -1,6 +1,7 @@
 """Read an interaction log."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -138,7 +139,7 @@ def _read(source: Any, options: _Options, like: Log | None) -> Log:
     expect = Expect(
         lambda cell: plain_name(cell) in names, options.encoding, _adjacency(options, like)
     )
-    with open_table(source, expect) as table:
+    with open_table(source, expect) as table, ThreadPoolExecutor(1) as aside:
         cells = table.load(choose_columns(table, choices))
         if not 0 < cells.rows <= MAX_ROWS:
             problem = (
@@ -150,7 +151,7 @@ def _read(source: Any, options: _Options, like: Log | None) -> Log:
         user_ids, user_codes = keep_ids(users, kept)
         item_ids, item_codes = keep_ids(items, kept)
         log = Log(user_ids, item_ids, user_codes, item_codes, np.ones(len(user_codes), bool))
-        repeats = _count_repeats(log)
+        repeats = aside.submit(_count_repeats, log)
         if "time" in cells.roles:
             log = replace(log, times=read_times(cells, kept, options.time_format))
             cells.whole_times = None
@@ -171,7 +172,7 @@ def _read(source: Any, options: _Options, like: Log | None) -> Log:
             columns={role: table.label(column) for role, column in cells.roles.items()},
             like_rule=like_rule,
             skipped=skipped,
-            repeats=repeats,
+            repeats=repeats.result(),
             notes=table.notes,
             warnings=[f"{table.source}: {warning}" for warning in table.warnings],
             options=options.given(),
@@ -196,19 +197,17 @@ def _usable_rows(
     reasons = {"no user": rows_of(users, ""), "no item": rows_of(items, "")}
     if table.names:
         # Joined exports repeat their header, with its byte order mark.
-        user, item = (
-            rows_of(ids, table.names[roles[role]])
-            | rows_of(ids, "\ufeff" + table.names[roles[role]])
-            for role, ids in (("user", users), ("item", items))
+        user, item = table.names[roles["user"]], table.names[roles["item"]]
+        reasons["repeated header"] = np.intersect1d(
+            rows_of(users, user, "\ufeff" + user), rows_of(items, item, "\ufeff" + item)
         )
-        reasons["repeated header"] = user & item
+    if not any(map(len, reasons.values())):
+        return None, {}
     kept, skipped = np.ones(len(users.codes), bool), {}
     for reason, rows in reasons.items():
-        if count := int(np.count_nonzero(rows & kept)):
+        if count := int(np.count_nonzero(kept[rows])):
             skipped[reason] = count
-            kept &= ~rows
-    if not skipped:
-        return None, skipped
+            kept[rows] = False
     counts = ", ".join(f"{reason}: {count:,}" for reason, count in skipped.items())
     if not kept.any():
         raise InputError(f"{table.source} has no usable rows ({counts}).")
@@ -217,9 +216,11 @@ def _usable_rows(
 
 
 def _count_repeats(log: Log) -> int:
-    keys = log.pair_keys()
-    if log.n_users * log.n_items < 2**32:
-        keys = keys.astype(np.uint32)  # Sorts in half the time.
+    # Narrower than `Log.pair_keys` where possible, which sorts in half the time.
+    narrow = log.n_users * log.n_items < 2**32
+    keys: np.ndarray = log.users.astype("uint32" if narrow else "uint64")
+    keys *= log.n_items
+    keys += log.items.view(np.uint32)
     keys.sort()
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
 

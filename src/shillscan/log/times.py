@@ -81,6 +81,12 @@ class _TimeReader:
             if cells.whole_times.dtype.kind == "M":
                 return cells.whole_times.view(np.int64)
             return self.from_numbers(cells.whole_times, None)
+        if not (_is_pattern(self.format) or "clock" in cells.roles):
+            # Plain whole numbers are the usual case, and need no pattern matching.
+            whole = 'try_cast("time" AS BIGINT)'
+            other = f"""FROM cells WHERE coalesce({whole}::VARCHAR, '') <> "time" LIMIT 1"""
+            if not cells.table.workspace.db.execute(other).fetchall():
+                return self.from_numbers(cells.array(f"coalesce({whole}, {MISSING})::BIGINT"), None)
         kinds = cells.array(
             f"""CASE WHEN regexp_full_match({self.text}, '{_NUMBER}') THEN 1
             WHEN regexp_full_match({self.text}, '{_ISO}') THEN 2
@@ -152,7 +158,11 @@ class _TimeReader:
         if (faulty := present & ((whole > limit) | (whole < -limit))).any():
             self.fail(faulty, f"is too large for a time in Unix {UNITS[unit]}. See --time-format.")
         notes.append(f"Times are read as Unix {UNITS[unit]}.")
-        micros = whole // 1000 if unit == "ns" else whole * (10**6 // per_second)
+        micros = whole  # In place, as the column may be large.
+        if unit == "ns":
+            micros //= 1000
+        else:
+            micros *= 10**6 // per_second
         if billionths is not None:
             micros += (billionths + 500 * per_second) // (1000 * per_second)
         micros[~present] = MISSING

@@ -8,12 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from shillscan.errors import InputError
-from shillscan.log.tables.layout import DELIMITERS, ONE_COLUMN, SPACES, Layout, Record, records
+from shillscan.log.tables.layout import (
+    DELIMITERS,
+    MAX_COLUMNS,
+    ONE_COLUMN,
+    SPACES,
+    Layout,
+    Record,
+    records,
+)
 from shillscan.log.tables.plain import load_plain
 from shillscan.log.tables.table import Cells, Table, Workspace, shown
 from shillscan.log.tables.text import MAX_LINE, TextFile
 
-MAX_COLUMNS = 5000
 QUOTINGS = (('"', '"'), ('"', "\\"), ("", ""))
 """Quote and escape: as in RFC 4180, as MySQL writes them, and none."""
 END = "\x1e"

@@ -4,7 +4,8 @@ import json
 from itertools import islice
 
 from shillscan.errors import InputError
-from shillscan.log.tables.delimited import MAX_COLUMNS, spool
+from shillscan.log.tables.delimited import spool
+from shillscan.log.tables.layout import MAX_COLUMNS
 from shillscan.log.tables.table import SAMPLE_ROWS, Cells, Table, Workspace
 from shillscan.log.tables.text import MAX_LINE, TextFile
 

@@ -24,10 +24,11 @@ DELIMITERS = {
     ONE_COLUMN: "one column",
 }
 MAX_TITLE_LINES = 50
+MAX_COLUMNS = 5000
 
 Line = tuple[int, str]
 _DIGIT = re.compile(r"\d").search
-_SURELY_NAME = re.compile(r"(?i)^\W*(user|item|.*id)\W*(:token)?$").search
+_SURELY_NAME = re.compile(r"(?i)^ *(user|item|.{0,40}id)(:token)? *$").search
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ T+Z-]*").fullmatch
 
 
@@ -88,7 +89,7 @@ def records(lines: Iterable[Line], delimiter: str, quoted: bool = True) -> Itera
     )
     try:
         for cells in reader:
-            yield Record(numbers[0], numbers[-1], cells)
+            yield Record(numbers[0], numbers[-1], cells[: MAX_COLUMNS + 1])
             numbers.clear()
     except csv.Error:  # A quote that never closes has outgrown the limit.
         yield Record(numbers[0], numbers[-1], [""])

@@ -1,7 +1,7 @@
-"""A shortcut for the usual large log: the same number of simple fields on every line.
+"""A shortcut for the usual large log: one row a line, and short ids.
 
 Blocks are cut into fields with array operations, and each field is packed into 64-bit words, so
-only distinct ids ever become Python strings. That takes a third of the time of a general parser.
+only distinct ids ever become Python strings. That is several times as fast as a general parser.
 At the first irregularity the shortcut gives up, and DuckDB reads the file or finds its fault.
 """
 
@@ -19,7 +19,8 @@ MAX_FIELD = 64
 THREADS = min(4, os.cpu_count() or 1)
 """More can't be fed by the one thread that decodes the text."""
 
-_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], "<u8")
+_FIRST_BYTES = (np.tri(MAX_FIELD + 1, MAX_FIELD, -1, np.uint8) * np.uint8(255)).view("<u8")
+"""Row n is the mask of words that keeps n bytes."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _ISO = np.frombuffer(b"0000-00-00T00:00:00.000000", np.uint8)
 
@@ -37,12 +38,15 @@ def load_plain(
     """The columns, or None if the text needs a general parser."""
     if "clock" in roles:
         return None
+    # Freeing one large array teaches glibc to reuse the memory of the blocks' temporaries, rather
+    # than return it and fault it in again. That saves a third of the time.
+    np.empty(31 << 20, np.uint8)
     texts: dict[str, list[Packed]] = {role: [] for role in roles if role != "time"}
     times: list[np.ndarray] = []
 
     def cut(block: bytes) -> tuple[list[Packed], np.ndarray | None]:
         fields = _Fields(block, ord(separator), table.width)
-        packed = [_distinct(fields.words(roles[role])) for role in texts]
+        packed = [fields.texts(roles[role]) for role in texts]
         return packed, fields.times(roles["time"]) if "time" in roles else None
 
     def collect(future: Future) -> None:
@@ -76,54 +80,79 @@ class _Fields:
     """Where the fields of a block of whole lines start and end."""
 
     def __init__(self, block: bytes, separator: int, width: int) -> None:
-        padded = block + bytes(MAX_FIELD + 8)
-        data = np.frombuffer(padded, np.uint8, len(block))
-        self._word_at = np.ndarray(len(block) + MAX_FIELD, "<u8", padded, strides=1)
+        # A line end in front makes the first field like the others.
+        self._text = b"".join([b"\n", block, bytes(MAX_FIELD)])
+        self._data = data = np.frombuffer(self._text, np.uint8)
+        self._width = width
         line_ends = data == ord("\n")
-        ends = np.flatnonzero(line_ends | (data == separator))
-        rows = np.count_nonzero(line_ends)
-        if len(ends) != rows * width or not line_ends[ends[width - 1 :: width]].all():
+        is_mark = line_ends | (data == separator)
+        self._has_quotes = b'"' in block
+        self._breaks = self._unquoted(is_mark) if self._has_quotes else np.flatnonzero(is_mark)
+        rows = np.count_nonzero(line_ends) - 1
+        if len(self._breaks) != rows * width + 1 or not line_ends[self._breaks[::width]].all():
             raise _IrregularError
-        starts = np.empty_like(ends)
-        starts[0] = 0
-        np.add(ends[:-1], 1, out=starts[1:])
-        if b'"' in block:
-            quotes = data == ord('"')
-            wrapped = quotes[starts] & quotes[ends - 1] & (ends - starts > 1)
-            if np.count_nonzero(quotes) != 2 * np.count_nonzero(wrapped):
-                raise _IrregularError
-            starts += wrapped
-            ends -= wrapped
-        self._starts, self._ends = starts.reshape(rows, width), ends.reshape(rows, width)
 
-    def words(self, column: int) -> np.ndarray:
+    def _unquoted(self, is_mark: np.ndarray) -> np.ndarray:
+        """Where marks lie outside quotes. Each pair must wrap a field or touch another pair."""
+        is_mark |= self._data == ord('"')
+        marks = np.flatnonzero(is_mark)
+        is_quote = self._data.take(marks) == ord('"')
+        quotes = marks.compress(is_quote)
+        if len(quotes) % 2 or not is_mark.take(np.r_[quotes[::2] - 1, quotes[1::2] + 1]).all():
+            raise _IrregularError
+        inside = (np.cumsum(is_quote, dtype=np.uint8) & 1).view(bool)
+        return marks.compress(~(inside | is_quote))
+
+    def _bounds(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        starts = self._breaks[column : -1 : self._width] + 1
+        lengths = self._breaks[column + 1 :: self._width] - starts
+        if self._has_quotes:
+            wrapped = self._data.take(starts) == ord('"')
+            return starts + wrapped, lengths - 2 * wrapped
+        return starts, lengths
+
+    def _words(self, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Rows x words, padded with zero bytes, which no text holds."""
-        starts = np.ascontiguousarray(self._starts[:, column])
-        lengths = self._ends[:, column] - starts
         if (longest := lengths.max()) > MAX_FIELD:
             raise _IrregularError
-        words = np.empty((len(starts), max(1, -(-longest // 8))), "<u8")
-        for word in range(words.shape[1]):
-            mask = _FIRST_BYTES.take(lengths - 8 * word, mode="clip")
-            np.bitwise_and(self._word_at[8 * word :][starts], mask, out=words[:, word])
+        count = max(1, -(-longest // 8))
+        spans = np.ndarray(len(self._text) - MAX_FIELD, f"V{8 * count}", self._text, strides=1)
+        words = spans[starts].view("<u8").reshape(-1, count)
+        words &= _FIRST_BYTES[:, :count].copy().take(lengths, axis=0)
         return words
+
+    def texts(self, column: int) -> Packed:
+        starts, lengths = self._bounds(column)
+        if lengths.max() > 1:
+            return _distinct(self._words(starts, lengths))
+        # Fields of one byte, as most ratings are, need no hashing.
+        characters = self._data.take(starts) * (lengths > 0)
+        present = np.bincount(characters) > 0
+        codes = (np.cumsum(present) - 1).astype(np.uint8).take(characters)
+        return codes, np.flatnonzero(present).astype("<u8")[:, None]
 
     def times(self, column: int) -> np.ndarray:
         """Whole numbers as int64, or ISO times in UTC as datetime64[us]."""
-        characters = np.ascontiguousarray(self.words(column).view(np.uint8).T)
-        longest = np.count_nonzero(characters.any(axis=1))
-        present = characters[:longest] != 0
-        digits = characters[:longest] - np.uint8(ord("0"))
-        if longest > 18 or (present & (digits > 9)).any():
-            return _iso_times(characters[:longest])
-        numbers = np.zeros(characters.shape[1], np.int64)
-        for digit, there in zip(digits, present, strict=True):
-            if there.all():
-                numbers *= 10
-                numbers += digit
-            else:
-                numbers = np.where(there, numbers * 10 + digit, numbers)
-        numbers[characters[0] == 0] = MISSING
+        starts, lengths = self._bounds(column)
+        shortest, longest = lengths.min(), lengths.max()
+        characters = self._words(starts, lengths).view(np.uint8)[:, :longest].T.copy()
+        digits = characters - np.uint8(ord("0"))
+        if shortest < longest:
+            digits[characters == 0] = 0
+        if longest > 18 or digits.max(initial=0) > 9:
+            return _iso_times(characters)
+        numbers = np.zeros(len(starts), np.int64)
+        for first in range(0, longest, 4):
+            # Four digits fit in 16 bits, which are quick.
+            group, part = digits[first : first + 4], np.zeros(len(starts), np.uint16)
+            for digit in group:
+                part *= 10
+                part += digit
+            numbers *= 10 ** len(group)
+            numbers += part
+        if shortest < longest:
+            numbers //= 10 ** (longest - lengths)
+        numbers[lengths == 0] = MISSING
         return numbers
 
 
@@ -163,7 +192,7 @@ def _distinct(words: np.ndarray) -> Packed:
         keys = keys * _MIXER
         keys = (keys ^ keys >> np.uint64(29)) * _MIXER + word
     # Mixing is one-to-one, and spreads similar ids over the hash table.
-    codes, found = pd.factorize(keys * _MIXER, size_hint=1 << 14)
+    codes, found = pd.factorize(keys * _MIXER, size_hint=1 << 16)
     examples = np.empty(len(found), np.intp)
     examples[codes] = np.arange(len(codes))
     distinct = words.take(examples, axis=0)
@@ -186,6 +215,9 @@ def _merge(parts: list[Packed]) -> Coded:
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     merged = ranks[merged]
-    codes = np.concatenate([merged[start:].take(block_codes) for block_codes, start in blocks])
+    codes, row = np.empty(sum(len(block_codes) for block_codes, _ in blocks), np.int32), 0
+    for block_codes, start in blocks:
+        codes[row : row + len(block_codes)] = merged[start:].take(block_codes)
+        row += len(block_codes)
     fields = words[order].view(f"S{8 * words.shape[1]}").ravel().tolist()
-    return Coded(codes, b"\n".join(fields).decode().split("\n"))
+    return Coded(codes, b"\n".join(fields).decode().replace('""', '"').split("\n"))

@@ -108,7 +108,10 @@ def _scannable(column: pd.Series) -> pd.Series:
     """DuckDB guesses the type of Python objects from a sample, so those become text here."""
     column = column.reset_index(drop=True)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object)
+        texts = pd.array([*map(cell_text, column.cat.categories), ""], dtype="str")
+        return pd.Series(texts.take(column.cat.codes.to_numpy()))
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "string":
+        return column.astype("str")
     if column.dtype == np.float16:
         return column.astype(np.float32)
     if isinstance(column.dtype, pd.StringDtype) or (
