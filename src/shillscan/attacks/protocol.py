@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
@@ -78,6 +78,14 @@ class Attack(Protocol):
         self, brief: Brief, anchors: np.ndarray, rng: np.random.Generator
     ) -> Sequence[Profile]:
         """One profile for each anchor, a viewed user that the fake may imitate."""
+
+
+@runtime_checkable
+class Preparing(Protocol):
+    """An attack with work that all of a campaign's budgets, seeds and simulations can share."""
+
+    def prepare(self, brief: Brief, seed: int) -> Attack:
+        """The attack that answers for this brief. Several threads call it at once."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from shillscan.attacks import Attack, Brief, Fakes, make_fakes
+from shillscan.attacks.protocol import Preparing
 from shillscan.campaigns.allocation import Allocation
 from shillscan.seeds import generator
 
@@ -23,6 +24,8 @@ class Campaign:
     ) -> Self:
         if brief.anchored != allocation.anchored:
             brief = replace(brief, anchored=allocation.anchored)
+        if isinstance(attack, Preparing):
+            attack = attack.prepare(brief, seed)
         return cls(brief, attack, allocation, allocation.estimate(brief, attack, seed, jobs))
 
     def launch(self, budget: int, seed: int) -> Fakes:
