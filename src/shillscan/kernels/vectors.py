@@ -22,7 +22,8 @@ Width = tuple[int, ...]
 """One element for each `LANES` columns: a tuple's length is part of its compiled type."""
 
 _CACHE_LINE = 64
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_INT = ir.IntType(32)
+_PART, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES // 2)
 
 
 def width_for(columns: int) -> Width:
@@ -38,117 +39,108 @@ def new_table(rows: int, width: Width, *, packed: bool = False) -> np.ndarray:
 
 
 class _Vector(types.Type):
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        super().__init__(name=f"Vector{lanes}")
+    def __init__(self, parts: int) -> None:
+        self.parts = parts
+        super().__init__(name=f"Vector{parts * LANES}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
+    # In parts, because LLVM makes slow code for a vector whose length isn't a power of two.
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
+        super().__init__(manager, vector, ir.ArrayType(_PART, vector.parts))
 
 
-def _constant(element: Any, lanes: int, value: float) -> Any:
-    return ir.Constant(ir.VectorType(element, lanes), [value] * lanes)
+def _floats(value: float) -> Any:
+    return ir.Constant(_PART, [value] * LANES)
 
 
 def _pick(builder: Any, first: Any, second: Any, lanes: range | list[int]) -> Any:
-    return builder.shuffle_vector(
-        first, second, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes))
-    )
+    chosen = ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes))
+    return builder.shuffle_vector(first, second, chosen)
 
 
-def _halves(builder: Any, vector: Any) -> tuple[Any, Any]:
-    lanes = vector.type.count
+def _halves(builder: Any, part: Any) -> tuple[Any, Any]:
+    lanes = part.type.count
     first, second = range(lanes // 2), range(lanes // 2, lanes)
-    return _pick(builder, vector, vector, first), _pick(builder, vector, vector, second)
+    return _pick(builder, part, part, first), _pick(builder, part, part, second)
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any, lanes: int) -> Any:
-    if isinstance(kind, _Vector):
-        return value
-    scalar = context.cast(builder, value, kind, types.float32)
-    single = builder.insert_element(_constant(_FLOAT, lanes, 0.0), scalar, _INT(0))
-    return _pick(builder, single, single, [0] * lanes)
-
-
-def _row_pointer(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
+def _row_parts(context: Any, builder: Any, signature: Any, args: Any, parts: int) -> list[Any]:
+    """A pointer to each part of a row. The table and the row are the first two arguments."""
     table, row = signature.args[:2]
-    stored = ir.VectorType(
-        *((_INT, lanes // 2) if table.dtype == types.uint32 else (_FLOAT, lanes))
-    )
     data = context.make_array(table)(context, builder, args[0]).data
+    data = builder.bitcast(data, (_WORDS if table.dtype == types.uint32 else _PART).as_pointer())
     index = context.cast(builder, args[1], row, types.intp)
-    start = builder.gep(data, [builder.mul(index, index.type(stored.count))])
-    return builder.bitcast(start, stored.as_pointer())
+    start = builder.gep(data, [builder.mul(index, index.type(parts))])
+    return [builder.gep(start, [_INT(part)]) for part in range(parts)]
+
+
+def _bits(value: int) -> Any:
+    return ir.Constant(_WORDS, [value] * _WORDS.count)
 
 
 def _unpack(builder: Any, words: Any) -> Any:
     # A word is read as it stands for its upper value; `_pack` allowed for the lower one's bits.
-    half = words.type.count
-    lower = builder.shl(words, _constant(_INT, half, 16))
-    joined = _pick(builder, words, lower, range(2 * half))
-    return builder.bitcast(joined, ir.VectorType(_FLOAT, 2 * half))
+    lower = builder.shl(words, _bits(16))
+    return builder.bitcast(_pick(builder, words, lower, range(LANES)), _PART)
 
 
-def _pack(builder: Any, vector: Any) -> Any:
-    lanes = vector.type.count
-    upper, lower = _halves(builder, builder.bitcast(vector, ir.VectorType(_INT, lanes)))
-
-    def bits(value: int) -> Any:
-        return _constant(_INT, lanes // 2, value)
-
-    lower = builder.lshr(builder.add(lower, bits(0x8000)), bits(16))
+def _pack(builder: Any, part: Any) -> Any:
+    upper, lower = _halves(builder, builder.bitcast(part, ir.VectorType(_INT, LANES)))
+    lower = builder.lshr(builder.add(lower, _bits(0x8000)), _bits(16))
     # Zero has no room to round down in, and would leave a slow, subnormal word: use 2**-40.
-    tiny = builder.icmp_signed("<", builder.and_(upper, bits(0x7FFFFFFF)), bits(0x2B800000))
-    upper = builder.select(tiny, bits(0x2B800000), upper)
-    rounded = builder.sub(builder.add(upper, bits(0x8000)), lower)
-    return builder.or_(builder.and_(rounded, bits(-0x10000)), lower)
+    tiny = builder.icmp_signed("<", builder.and_(upper, _bits(0x7FFFFFFF)), _bits(0x2B800000))
+    upper = builder.select(tiny, _bits(0x2B800000), upper)
+    rounded = builder.sub(builder.add(upper, _bits(0x8000)), lower)
+    return builder.or_(builder.and_(rounded, _bits(-0x10000)), lower)
 
 
 @intrinsic
 def load(_: Any, table: Any, row: Any, width: Any) -> Any:
     """One row of a table."""
-    lanes = len(width) * LANES
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        stored = builder.load(_row_pointer(context, builder, signature, args, lanes), align=4)
-        return _unpack(builder, stored) if table.dtype == types.uint32 else stored
+        pointers = _row_parts(context, builder, signature, args, len(width))
+        parts = [builder.load(pointer, align=4) for pointer in pointers]
+        if table.dtype == types.uint32:
+            parts = [_unpack(builder, words) for words in parts]
+        return cgutils.pack_array(builder, parts)
 
-    return _Vector(lanes)(table, row, width), generate
+    return _Vector(len(width))(table, row, width), generate
 
 
 @intrinsic
 def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        stored = _pack(builder, args[2]) if table.dtype == types.uint32 else args[2]
-        builder.store(
-            stored, _row_pointer(context, builder, signature, args, vector.lanes), align=4
-        )
+        pointers = _row_parts(context, builder, signature, args, vector.parts)
+        for part, pointer in zip(cgutils.unpack_tuple(builder, args[2]), pointers, strict=True):
+            stored = _pack(builder, part) if table.dtype == types.uint32 else part
+            builder.store(stored, pointer, align=4)
 
     return types.void(table, row, vector), generate
 
 
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
-    """Start fetching a row that will soon be loaded."""
+    """Start fetching a packed row that will soon be loaded."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _row_pointer(context, builder, signature, args, len(width) * LANES)
-        start = builder.bitcast(pointer, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, 4 * pointer.type.pointee.count, _CACHE_LINE):
-            builder.call(fetch, [builder.gep(start, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
+        for pointer in _row_parts(context, builder, signature, args, len(width))[::2]:
+            start = builder.bitcast(pointer, cgutils.voidptr_t)
+            builder.call(fetch, [start, _INT(0), _INT(3), _INT(1)])
 
     return types.void(table, row, width), generate
 
 
 @intrinsic
 def zeros(_: Any, width: Any) -> Any:
-    lanes = len(width) * LANES
-    return _Vector(lanes)(width), lambda *_: _constant(_FLOAT, lanes, 0.0)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.pack_array(builder, [_floats(0)] * len(width))
+
+    return _Vector(len(width))(width), generate
 
 
 @intrinsic
@@ -156,12 +148,8 @@ def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        parts = [
-            _pick(builder, args[0], args[0], range(start, start + LANES))
-            for start in range(0, vector.lanes, LANES)
-        ]
-        partial = parts[0]
-        for part in parts[1:]:
+        partial, *others = cgutils.unpack_tuple(builder, args[0])
+        for part in others:
             partial = builder.fadd(partial, part, flags=["contract"])
         while partial.type.count > 1:
             partial = builder.fadd(*_halves(builder, partial))
@@ -170,60 +158,67 @@ def total(_: Any, vector: Any) -> Any:
     return types.float32(vector), generate
 
 
-def _call(builder: Any, name: str, vector: Any) -> Any:
-    kind = ir.FunctionType(vector.type, [vector.type])
-    full_name = f"llvm.{name}.v{vector.type.count}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [vector])
+def _call(builder: Any, name: str, part: Any) -> Any:
+    kind, full_name = ir.FunctionType(_PART, [_PART]), f"llvm.{name}.v{LANES}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [part])
+
+
+def _by_part(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """A generator that applies ``emit(builder, *parts)`` to vectors, and spreads out numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def parts(value: Any, kind: Any) -> list[Any]:
+            if isinstance(kind, _Vector):
+                return cgutils.unpack_tuple(builder, value)
+            number = context.cast(builder, value, kind, types.float32)
+            single = builder.insert_element(_floats(0), number, _INT(0))
+            return [_pick(builder, single, single, [0] * LANES)] * signature.return_type.parts
+
+        operands = zip(*map(parts, args, signature.args), strict=True)
+        return cgutils.pack_array(builder, [emit(builder, *operand) for operand in operands])
+
+    return generate
 
 
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
-    return vector(vector), lambda _, builder, __, args: _call(builder, "sqrt", args[0])
+    return vector(vector), _by_part(lambda builder, part: _call(builder, "sqrt", part))
 
 
 @intrinsic
 def exp(_: Any, vector: Any) -> Any:
     """e to each lane, to five digits. It saturates at 2 ** ±60, so ratios of results are finite."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def number(value: float) -> Any:
-            return _constant(_FLOAT, vector.lanes, value)
-
-        power = builder.fmul(args[0], number(math.log2(math.e)))
-        for order, limit in (("<", number(60)), (">", number(-60))):
+    def emit(builder: Any, part: Any) -> Any:
+        power = builder.fmul(part, _floats(math.log2(math.e)))
+        for order, limit in (("<", _floats(60)), (">", _floats(-60))):
             power = builder.select(builder.fcmp_ordered(order, power, limit), power, limit)
         whole = _call(builder, "rint", power)
         fraction = builder.fsub(power, whole)
-        series = number(0)
+        series = _floats(0)
         for term in range(5, -1, -1):
             series = builder.fadd(
                 builder.fmul(series, fraction, flags=["contract"]),
-                number(math.log(2) ** term / math.factorial(term)),
+                _floats(math.log(2) ** term / math.factorial(term)),
                 flags=["contract"],
             )
-        integers = ir.VectorType(_INT, vector.lanes)
-        exponent = builder.shl(builder.fptosi(whole, integers), _constant(_INT, vector.lanes, 23))
-        return builder.bitcast(
-            builder.add(builder.bitcast(series, integers), exponent), series.type
-        )
+        integers = ir.VectorType(_INT, LANES)
+        exponent = builder.shl(builder.fptosi(whole, integers), ir.Constant(integers, [23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _PART)
 
-    return vector(vector), generate
+    return vector(vector), _by_part(emit)
 
 
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
     def result_type(left: Any, right: Any) -> Any:
         return next((side for side in (left, right) if isinstance(side, _Vector)), None)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sides = [
-            _as_vector(context, builder, value, kind, signature.return_type.lanes)
-            for value, kind in zip(args, signature.args, strict=True)
-        ]
-        return getattr(builder, instruction)(*sides, flags=["contract"])
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, instruction)(left, right, flags=["contract"])
 
     type_callable(symbol)(lambda _: result_type)
     for kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
-        lower_builtin(symbol, *kinds)(generate)
+        lower_builtin(symbol, *kinds)(_by_part(emit))
 
 
 _define(operator.add, "fadd")
