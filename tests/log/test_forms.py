@@ -111,6 +111,12 @@ def test_stray_quotes_swallow_no_rows(write, rows):
     assert rows(log) == [("u1", "a"), ("u2", "b"), ("u3", "c")]
 
 
+def test_a_quoted_cell_whose_lines_look_like_rows(write, rows):
+    log = read_log(write('user,item,text\n"u1",a,"so\nu2,b,fine"\n"u3",c,x\n'))
+    assert rows(log) == [("u1", "a"), ("u3", "c")]
+    assert "Lines that continue a quoted cell: 1." in log.reading.lines()
+
+
 def test_one_long_last_row_hides_no_rows(write):
     text = (
         "user,item,text\n" + "".join(f"u{n},a,x\n" for n in range(60)) + 'z,b,",' + "x" * 3_000_000

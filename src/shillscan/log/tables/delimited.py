@@ -111,7 +111,9 @@ class DelimitedTable(Table):
                     self.warnings.append("Quotes are read as plain text, as they don't pair up.")
                     cells, quoting = unquoted, ("", "")
                 else:
-                    cells = self._parse(roles, *quoting) or cells
+                    stored = self.workspace.db.execute("SELECT count(*) FROM cells").fetchall()
+                    if stored != [(cells.rows,)]:  # The failed attempt replaced the rows.
+                        self._parse(roles, *quoting)
                     self.notes.append(f"Lines that continue a quoted cell: {lines - cells.rows:,}.")
             self._quoted = bool(quoting[0])
             if self._quoted or cells.rows == lines:
