@@ -1,5 +1,6 @@
 """Detectors: from a log to scores and reasons."""
 
+from shillscan.detectors.auto import AutoDetector
 from shillscan.detectors.bay_sad import BaySad
 from shillscan.detectors.codetector import CoDetector
 from shillscan.detectors.degree_sad import DegreeSad
@@ -12,6 +13,7 @@ from shillscan.detectors.xgb_sad import XgbSad
 from shillscan.settings import Settings
 
 DETECTORS: dict[str, type[Settings]] = {
+    "auto": AutoDetector,
     "xgb-sad": XgbSad,
     "pca": Pca,
     "fap": Fap,

@@ -1,0 +1,55 @@
+"""Boosted trees, and cross-fitting: no example is scored by a model that has seen it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from shillscan.detectors.auto.graph import Features
+
+FOLDS = 3
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+"""From a table of features to log odds."""
+
+
+def table(features: Features) -> np.ndarray:
+    return np.column_stack(list(features.values())).astype(np.float32, copy=False)
+
+
+def examples(genuine: np.ndarray, fake: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One table, and its labels."""
+    return np.r_[genuine, fake], np.repeat([0, 1], [len(genuine), len(fake)])
+
+
+def boost(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray | None = None,
+    trees: int = 60,
+    **options: Any,
+) -> Scorer:
+    """One thread, so that no sum depends on the number of jobs."""
+    settings = {
+        "objective": "binary:logistic",
+        "max_depth": 4,
+        "eta": 0.2,
+        "max_bin": 64,
+        "colsample_bytree": 0.5,
+        "nthread": 1,
+    } | options
+    data = xgboost.QuantileDMatrix(
+        rows, labels, weight=weights, max_bin=settings["max_bin"], nthread=1
+    )
+    booster = xgboost.train(settings, data, trees)
+    return lambda scored: booster.inplace_predict(scored, predict_type="margin")
+
+
+def score_by_fold(scorers: list[Scorer], rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each row's log odds from the scorer of its fold."""
+    scores = np.zeros(len(rows))
+    for fold, scorer in enumerate(scorers):
+        if (chosen := folds == fold).any():
+            scores[chosen] = scorer(rows[chosen])
+    return scores

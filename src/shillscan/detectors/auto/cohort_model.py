@@ -1,0 +1,111 @@
+"""Is a cohort under attack?"""
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+
+from shillscan.detectors.auto.account_model import AccountModel, pool_looks
+from shillscan.detectors.auto.boosting import FOLDS, Scorer, boost, examples, score_by_fold, table
+from shillscan.detectors.auto.cohorts import MIN_SIZE
+from shillscan.detectors.auto.graph import Features, batches
+from shillscan.detectors.auto.peers import Peers
+from shillscan.detectors.auto.profiles import select, stack
+from shillscan.detectors.auto.rehearsal import Rehearsal
+from shillscan.detectors.auto.survey import Survey
+from shillscan.runs.parallel import run_tasks
+from shillscan.seeds import generator
+
+MOST_COHORTS = 30_000
+"""Real cohorts to learn from. Beyond this a sample stands in, with weights to match."""
+
+TAIL_RANK, TAIL_SCALE, TAIL_FLOOR = 10, 1.2, -4.0
+"""Real cohorts' log odds fall off exponentially, at this scale, from those at this rank."""
+
+
+class CohortModel:
+    """Tells attacked cohorts from those of `reference`, the log that the rehearsal ran against.
+
+    The cohorts of `withheld` items don't count as genuine.
+    """
+
+    def __init__(
+        self,
+        rehearsal: Rehearsal,
+        reference: Survey,
+        accounts: AccountModel | None,
+        withheld: np.ndarray,
+        seed: int,
+        jobs: int,
+    ) -> None:
+        self.accounts = accounts
+        rng, items = generator(seed, "cohorts"), reference.cohorts.items
+        # Dealing the tested items out in turn leaves no fold empty.
+        self.folds = rng.integers(FOLDS, size=reference.graph.log.n_items)
+        tested = rng.permutation(np.unique(items))
+        self.folds[tested] = np.arange(len(tested)) % FOLDS
+        real, rehearsed = self._features(reference), rehearsal.cohorts
+        if accounts is not None:
+            rehearsed = rehearsed | pool_looks(rehearsal.groups, accounts.rehearsed_looks)
+
+        # Large cohorts are few, and the likeliest to be mistaken, so a sample favours them.
+        chances = np.ones(len(items))
+        if len(items) > MOST_COHORTS:
+            merits = np.sqrt(reference.sizes)
+            chances = np.minimum(MOST_COHORTS * merits / merits.sum(), 1)
+        sample = rng.random(len(items)) < chances
+        self.peers = Peers(select(real, sample))
+        intruders = rehearsal.groups.sum(rehearsal.is_fake)
+        decoys = ~rehearsal.attacked & (intruders < np.maximum(MIN_SIZE, 0.04 * rehearsal.sizes))
+        genuine = self._table(stack([select(real, sample), select(rehearsed, decoys)]))
+        genuine_items = np.r_[items[sample], rehearsal.items[decoys]]
+        genuine_weights = np.r_[1 / chances[sample], np.ones(decoys.sum())]
+        fake, raw = self._table(select(rehearsed, rehearsal.attacked)), len(real)
+
+        def learn(fold: int, threads: int) -> Scorer:
+            others = (self.folds[genuine_items] != fold) & ~np.isin(genuine_items, withheld)
+            rows, labels = examples(genuine[others], fake)
+            weights = np.r_[genuine_weights[others], np.ones(len(fake))]
+            trees = boost(rows[:, :raw], labels, weights)
+            # Trees level off beyond what they have seen. A linear model keeps growing surer.
+            line = LogisticRegression(C=0.3, max_iter=1_000)
+            line.fit(_hinged(rows[:, raw:]), labels, weights)
+            return lambda x: (trees(x[:, :raw]) + line.decision_function(_hinged(x[:, raw:]))) / 2
+
+        self.scorers = run_tasks("Learning items", learn, range(FOLDS), jobs)
+        scores = self._score(real, items)
+        self.leaders = _leaders(scores, items)
+        """The reference's items, most suspicious first."""
+        last = self.leaders[:TAIL_RANK][-1]
+        self.tail_start = max(scores[items == last].max(), TAIL_FLOOR)
+
+    def chance_findings(self, survey: Survey) -> np.ndarray:
+        """For each cohort, how many as suspicious a clean log like this one is expected to hold."""
+        scores = self._score(self._features(survey), survey.cohorts.items)
+        return TAIL_RANK * np.exp((self.tail_start - scores) / TAIL_SCALE)
+
+    def _features(self, survey: Survey) -> Features:
+        if self.accounts is None:
+            return survey.features
+        looks = self.accounts.looks(survey.profiles)[survey.profiles.place]
+        parts = (survey.cohorts.take(part).votes(survey.graph) for part in batches(survey.sizes))
+        pooled = [pool_looks(groups, looks[survey.graph.voters[votes]]) for groups, votes in parts]
+        return survey.features | stack(pooled)
+
+    def _table(self, features: Features) -> np.ndarray:
+        return np.c_[table(features), self.peers.distances(features)]
+
+    def _score(self, features: Features, items: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(items))
+        for part in batches(np.ones(len(items), int), 50_000):
+            rows = self._table(select(features, part))
+            scores[part] = score_by_fold(self.scorers, rows, self.folds[items[part]])
+        return scores
+
+
+def _leaders(scores: np.ndarray, items: np.ndarray) -> np.ndarray:
+    return pd.unique(items[np.argsort(-scores)])
+
+
+def _hinged(distances: np.ndarray) -> np.ndarray:
+    """Lets a linear model treat each far tail of a feature apart from its middle."""
+    return np.c_[distances, np.maximum(distances - 1.5, 0), np.maximum(-distances - 1.5, 0)]

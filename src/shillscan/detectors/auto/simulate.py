@@ -1,0 +1,312 @@
+"""Made-up campaigns against the user's own log, as varied as can be, for the models to learn."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from shillscan.attacks import ATTACKS, Brief, Fakes, Goal, make_fakes
+from shillscan.attacks.protocol import CLICKS
+from shillscan.campaigns.timing import fake_times
+from shillscan.detectors.auto.graph import Graph, Groups
+
+Family = Literal["random", "average", "bandwagon", "segment", "popular", "copy", "mixed"]
+FAMILIES: dict[Family, float] = dict(
+    zip(get_args(Family), (1, 1, 1, 0.6, 1.4, 3.5, 4.5), strict=True)
+)
+"""How often each is drawn. The families that hide best get the most practice."""
+
+TIMINGS = {"scattered": 0.3, "inherited": 0.2, "borrowed": 0.35, "burst": 0.15}
+
+SMALLEST, USUAL, LARGEST = 8, 150, 800
+LONGEST = 400
+"""The most rows in a made-up profile."""
+VIEW_ROWS = 100_000
+DAY = np.timedelta64(1, "D")
+
+
+@dataclass(frozen=True, eq=False)
+class Campaign:
+    family: Family
+    goal: Goal
+    targets: np.ndarray
+    fakes: Fakes
+    times: np.ndarray | None
+    """For each row. Until the campaign is timed, the time of the real row it copies, or NaT."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    accounts: np.ndarray
+    items: np.ndarray
+    ratings: np.ndarray
+    origins: np.ndarray
+    """The real row that each row copies, or -1."""
+
+    def take(self, rows: np.ndarray) -> "_Rows":
+        return _Rows(*(column[rows] for column in vars(self).values()))
+
+    def plus(self, other: "_Rows") -> "_Rows":
+        return _Rows(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+class Simulator:
+    def __init__(self, graph: Graph, rng: np.random.Generator) -> None:
+        self.graph, self.log, self.rng = graph, graph.log, rng
+        self.scale = self.log.scale or CLICKS
+        rated = np.flatnonzero(graph.raters)
+        self.by_popularity = rated[np.argsort(graph.raters[rated] + rng.random(len(rated)))]
+        self.popularity = graph.raters[self.by_popularity]
+        lengths = graph.lengths[graph.active]
+        self.sources = graph.active[lengths <= max(5 * LONGEST, lengths.min())]
+        shuffled = rng.permutation(self.sources)
+        self.viewed = shuffled[: 1 + np.searchsorted(graph.lengths[shuffled].cumsum(), VIEW_ROWS)]
+        self.view = self.log.take(graph.rows_of(np.sort(self.viewed))[1])
+
+    def campaigns(self, count: int, leave_out: Collection[Family] = ()) -> list[Campaign]:
+        families = [family for family in FAMILIES if family not in leave_out]
+        odds = np.array([FAMILIES[family] for family in families])
+        drawn = self.rng.choice(len(families), count, p=odds / odds.sum())
+        campaigns = [self._campaign(families[family]) for family in drawn]
+        return campaigns if self.log.times is None else self._timed(campaigns)
+
+    def _between(self, low: float, high: float) -> int:
+        """A whole number, with every order of magnitude equally likely."""
+        return round(np.exp(self.rng.uniform(np.log(low), np.log(max(low, high)))))
+
+    def _chance(self, share: float) -> bool:
+        return bool(self.rng.random() < share)
+
+    def _campaign(self, family: Family) -> Campaign:
+        rng = self.rng
+        most = 0.2 * len(self.graph.active)
+        size = self._between(SMALLEST, min(LARGEST if self._chance(0.1) else USUAL, most))
+        can_nuke = self.log.scale is not None and self.graph.levels > 1
+        goal: Goal = "nuke" if can_nuke and self._chance(0.25) else "push"
+        n_targets = self._between(2, 6) if self._chance(0.2) else 1
+        targets = rng.permutation(np.unique([self._target(size) for _ in range(n_targets)]))
+        lengths = self._lengths(size)
+        if family in ("popular", "copy", "mixed"):
+            rows = self._imitate(family, targets[0], lengths)
+        else:
+            rows = self._attack(family, targets[0], goal, lengths)
+
+        rows = self._votes(size, targets, goal).plus(rows.take(~np.isin(rows.items, targets)))
+        rows = rows.take(np.argsort(rows.accounts, kind="stable"))
+        ratings = self.scale.snap(rows.ratings)
+        accounts, items = rows.accounts.astype(np.int32), rows.items.astype(np.int32)
+        fakes = Fakes(size, accounts, items, ratings, self.scale.likes(ratings))
+        times = None
+        if self.log.times is not None:
+            times = np.where(rows.origins < 0, np.datetime64("NaT"), self.log.times[rows.origins])
+        return Campaign(family, goal, targets, fakes, times)
+
+    def _target(self, size: int) -> int:
+        """Any item, or one of any popularity, that a campaign of this size could sway."""
+        within = max(int(np.searchsorted(self.popularity, 12 * size, "right")), 1)
+        within = max(within, min(20, len(self.popularity)))
+        low, high = 0, within
+        if self._chance(0.6):
+            wanted = self._between(max(self.popularity[0], 4), self.popularity[within - 1])
+            low, high = np.searchsorted(self.popularity[:within], [0.7 * wanted, 1.4 * wanted])
+            low = min(low, within - 1)
+        return self.by_popularity[self.rng.integers(low, max(high, low + 1))]
+
+    def _lengths(self, size: int) -> np.ndarray:
+        """How many other items each fake rates."""
+        rng = self.rng
+        style = rng.choice(5, p=[0.04, 0.22, 0.27, 0.07, 0.4])
+        if style == 4:
+            lengths = self.graph.lengths[rng.choice(self.sources, size)] - rng.integers(2)
+        else:
+            low, high = [(1, 3), (3, 10), (10, 60), (60, LONGEST)][style]
+            lengths = np.full(size, self._between(low, high) - (style == 0))
+            if self._chance(0.4):
+                lengths = (lengths * rng.lognormal(0, rng.uniform(0.1, 0.6), size)).round()
+        longest = min(LONGEST, len(self.popularity) // 2, max(20_000 // size, 30))
+        return np.minimum(lengths, longest).astype(np.int64)
+
+    def _votes(self, size: int, targets: np.ndarray, goal: Goal) -> _Rows:
+        """Every fake rates the first target, and all or most rate the others."""
+        rng, scale = self.rng, self.scale
+        voted = rng.random((size, len(targets))) < rng.choice([1, 1, 0.8, 0.6])
+        voted[:, 0] = True
+        accounts, which = np.nonzero(voted)
+        restraint = np.zeros(len(accounts))
+        if self.graph.levels > 4 and self._chance(0.15):
+            step = scale.step or 0.2 * (scale.high - scale.low)
+            steps = rng.integers(
+                1, max(int(0.3 * (scale.high - scale.low) / step), 1) + 1, len(accounts)
+            )
+            restraint = step * steps * (rng.random(len(accounts)) < rng.uniform(0.2, 0.6))
+        ratings = scale.high - restraint if goal == "push" else scale.low + restraint
+        return _Rows(accounts, targets[which], ratings, np.full(len(accounts), -1))
+
+    def _attack(self, family: Family, target: int, goal: Goal, lengths: np.ndarray) -> _Rows:
+        """One of the classic attacks."""
+        rng = self.rng
+        settings = {"filler_share": rng.uniform(0.03, 0.5) if self._chance(0.35) else 1.0}
+        if family in ("bandwagon", "segment"):
+            settings["selected"] = self._between(1, 11)
+        audience = rng.choice(self.viewed, self._between(1, 50))
+        brief = Brief(self.view, target, audience, int(lengths.max()), goal, self._chance(0.15))
+        attack = ATTACKS[family](**settings)
+        fakes = make_fakes(attack, brief, rng.choice(audience, len(lengths)), rng)
+        rows = _Rows(fakes.accounts, fakes.items, fakes.ratings, np.full(len(fakes.items), -1))
+        rows = rows.take(rows.items != target)
+        # Items that every fake rates are the selected ones, which survive the cut.
+        _, item, counts = np.unique(rows.items, return_inverse=True, return_counts=True)
+        priority = rng.random(len(item)) * (counts[item] < len(lengths))
+        return _cut(rows, priority, lengths + settings.get("selected", 0))
+
+    def _imitate(self, family: Family, target: int, lengths: np.ndarray) -> _Rows:
+        """Profiles made of real rows: of one account, of several, or of anyone."""
+        rng, size = self.rng, len(lengths)
+        padding = np.zeros(size, np.int64)
+        origins, accounts, priority = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
+        if family != "popular":
+            blend = 1 if family == "copy" else rng.choice([2, 2, 3, 3, 3, 4, 5])
+            sources = rng.choice(self._source_pool(target, size), size * blend)
+            groups, origins = self.graph.rows_of(sources)
+            accounts = groups.owners // blend
+            # Either each source gives an equal part, or a long one gives more.
+            weights = (
+                groups.sizes / groups.sizes.max() if self._chance(0.5) else np.ones(len(sources))
+            )
+            priority = rng.random(len(origins)) * groups.spread(weights)
+            if self._chance(0.2):
+                own = groups.sizes.reshape(size, blend)
+                lengths = np.minimum(
+                    own[:, 0] if self._chance(0.5) else own.mean(axis=1), 2 * LONGEST
+                )
+            if self._chance(0.15):
+                padding = (lengths * rng.uniform(0.1, 0.6)).astype(np.int64)
+        else:
+            padding = 2 * lengths
+        padded = rng.integers(len(self.log), size=padding.sum())
+        origins, accounts = np.r_[origins, padded], np.r_[accounts, Groups(padding).owners]
+        priority = np.r_[priority, 1e-6 * rng.random(len(padded))]
+
+        items = self.log.items[origins]
+        rows = _Rows(accounts, items, self._ratings(origins), origins)
+        order = rng.permutation(len(items))
+        distinct = order[
+            np.unique((accounts * self.log.n_items + items)[order], return_index=True)[1]
+        ]
+        distinct = distinct[items[distinct] != target]
+        return _cut(rows.take(distinct), priority[distinct], lengths)
+
+    def _source_pool(self, target: int, size: int) -> np.ndarray:
+        """The accounts to copy: anyone, one item's raters, or the target's likeliest audience."""
+        rng, graph = self.rng, self.graph
+        wanted = self._between(max(size / 10, 3), 4 * size)
+        style = rng.random()
+        if style < 0.3:
+            return self.sources
+        if style < 0.6:
+            return rng.choice(self.sources, wanted)
+        if style < 0.75:
+            found = self._any_rater(
+                np.full(4 * wanted, self.log.items[rng.integers(len(self.log))])
+            )
+        else:
+            fans = self._any_rater(np.full(4_000, target))
+            found = self._any_rater(
+                graph.items[rng.integers(graph.starts[fans], graph.starts[fans + 1])]
+            )
+        raters = graph.voters[
+            slice(*graph.token_starts[[target * graph.levels, (target + 1) * graph.levels]])
+        ]
+        pool, visits = np.unique(found[~np.isin(found, raters)], return_counts=True)
+        merit = (visits + rng.random(len(pool))) / graph.lengths[pool] ** rng.choice([0, 0.5])
+        pool = pool[np.argsort(-merit)]
+        pool = pool[graph.lengths[pool] <= 5 * LONGEST][:wanted]
+        return pool if len(pool) else self.sources
+
+    def _any_rater(self, items: np.ndarray) -> np.ndarray:
+        firsts = self.graph.token_starts[items * np.int64(self.graph.levels)]
+        return self.graph.voters[firsts + self.rng.integers(self.graph.raters[items])]
+
+    def _ratings(self, origins: np.ndarray) -> np.ndarray:
+        """The copied rows' ratings: as they are, blurred, or drawn afresh."""
+        rng, scale, graph = self.rng, self.scale, self.graph
+        ratings = np.where(self.log.liked[origins], scale.high, scale.low)
+        if self.log.ratings is None:
+            return ratings
+        ratings = np.where(np.isnan(self.log.ratings[origins]), ratings, self.log.ratings[origins])
+        span, style = scale.high - scale.low, rng.random()
+        if style < 0.12:
+            return ratings + rng.normal(0, span * rng.uniform(0.05, 0.2), len(origins))
+        if style < 0.25:
+            items = self.log.items[origins]
+            means = graph.grade_sums[items] / graph.raters[items]
+            return scale.low + span * rng.normal(means, rng.uniform(0.15, 0.3))
+        return np.full(len(origins), scale.high) if style < 0.28 else ratings
+
+    def _timed(self, campaigns: list[Campaign]) -> list[Campaign]:
+        """Most get times that give nothing away, so that no model comes to rely on them."""
+        styles = self.rng.choice(list(TIMINGS), len(campaigns), p=list(TIMINGS.values()))
+        timed = []
+        for style in np.unique(styles):
+            chosen = [campaigns[at] for at in np.flatnonzero(styles == style)]
+            if style in ("scattered", "inherited"):
+                runs = list(
+                    map(self._scattered if style == "scattered" else self._inherited, chosen)
+                )
+            else:
+                parts = [campaign.fakes for campaign in chosen]
+                together = fake_times(self.view, join(parts), style, self.rng)
+                assert together is not None
+                runs = np.split(
+                    together, np.cumsum([len(part.items) for part in parts[:-1]], dtype=int)
+                )
+            for campaign, times in zip(chosen, runs, strict=True):
+                if self._chance(0.5 if style == "burst" else 0.1):
+                    times = self._in_lockstep(campaign.fakes, times)
+                timed.append(replace(campaign, times=times))
+        return [timed[at] for at in self.rng.permutation(len(timed))]
+
+    def _scattered(self, campaign: Campaign) -> np.ndarray:
+        """Each fake's times are drawn from one real account's."""
+        assert self.log.times is not None
+        lenders = self.rng.choice(self.sources, campaign.fakes.count)[campaign.fakes.accounts]
+        starts = self.graph.starts
+        return self.log.times[self.rng.integers(starts[lenders], starts[lenders + 1])]
+
+    def _inherited(self, campaign: Campaign) -> np.ndarray:
+        """Copied rows keep their times, and a target's takes that of its account's last row."""
+        assert campaign.times is not None
+        groups = Groups(np.bincount(campaign.fakes.accounts))
+        last = groups.spread(campaign.times[groups.bounds[1:] - 1])
+        times = np.where(np.isnat(campaign.times), last, campaign.times)
+        return np.where(np.isnat(times), self._scattered(campaign), times)
+
+    def _in_lockstep(self, fakes: Fakes, times: np.ndarray) -> np.ndarray:
+        """Move each account, so that the first target's votes fall within hours or weeks."""
+        groups = Groups(np.bincount(fakes.accounts))
+        votes = times[groups.bounds[:-1]]
+        window = self.rng.integers(self._between(3_600, 45 * 86_400), size=fakes.count)
+        shifts = self.rng.choice(votes) + window.astype("timedelta64[s]") - votes
+        return times + groups.spread(shifts // DAY * DAY if self.view.whole_day_times else shifts)
+
+
+def _cut(rows: _Rows, priority: np.ndarray, lengths: np.ndarray) -> _Rows:
+    """Each account's rows of lowest `priority` (from 0 to 1), up to its length."""
+    rows = rows.take(np.argsort(rows.accounts + 0.5 * priority))
+    ranks = np.arange(len(priority)) - np.searchsorted(rows.accounts, rows.accounts)
+    return rows.take(ranks < lengths[rows.accounts])
+
+
+def join(parts: list[Fakes]) -> Fakes:
+    """Several campaigns' accounts, numbered one after another."""
+    firsts = np.cumsum([0] + [part.count for part in parts], dtype=np.int32)
+    return Fakes(
+        int(firsts[-1]),
+        np.concatenate([part.accounts + first for part, first in zip(parts, firsts, strict=False)]),
+        np.concatenate([part.items for part in parts]),
+        np.concatenate([part.ratings for part in parts]),
+        np.concatenate([part.liked for part in parts]),
+    )

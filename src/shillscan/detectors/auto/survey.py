@@ -1,0 +1,41 @@
+"""A real log, described: its accounts, and its cohorts."""
+
+import numpy as np
+
+from shillscan.detectors.auto.cohorts import Cohorts, Members, all_cohorts
+from shillscan.detectors.auto.graph import Features, Graph, batches
+from shillscan.detectors.auto.profiles import Profiles, stack
+from shillscan.runs.parallel import run_tasks
+
+MIN_ACCOUNTS, MIN_ITEMS = 50, 10
+
+
+def can_survey(graph: Graph) -> bool:
+    """Whether the log is large enough to show what is usual in it."""
+    tested = np.unique(all_cohorts(graph).items)
+    return len(graph.active) >= MIN_ACCOUNTS and len(tested) >= MIN_ITEMS
+
+
+class Survey:
+    """Describes the given cohorts and their members; by default, all cohorts and accounts."""
+
+    def __init__(self, graph: Graph, jobs: int, cohorts: Cohorts | None = None) -> None:
+        self.graph = graph
+        self.cohorts = all_cohorts(graph) if cohorts is None else cohorts
+        accounts = graph.active if cohorts is None else cohorts.accounts(graph)
+        self.profiles = Profiles(graph, accounts, jobs)
+        self.sizes = self.cohorts.slices(graph)[1]
+        parts = [self.cohorts.take(part) for part in batches(self.sizes)]
+        self.features: Features = stack(
+            run_tasks(
+                "Describing items",
+                lambda part, _: Members(self.profiles, part).cohort_features(),
+                parts,
+                jobs,
+            )
+        )
+
+
+def without(graph: Graph, accounts: np.ndarray, rng: np.random.Generator) -> Graph:
+    """The graph less the rows of some accounts (a mask)."""
+    return Graph(graph.log.take(~accounts[graph.log.users]), graph.levels, rng)

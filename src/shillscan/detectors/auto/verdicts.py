@@ -1,0 +1,71 @@
+"""From findings to scores and flags, within the budget of false alarms."""
+
+import numpy as np
+from scipy.special import expit
+
+from shillscan.detectors.auto.cohorts import MIN_SIZE, Cohorts, level_ranges
+from shillscan.detectors.auto.graph import Graph, batches
+from shillscan.detectors.auto.inquiry import Outcome
+from shillscan.detectors.auto.survey import Survey
+from shillscan.detectors.targets import MIN_COVERAGE
+
+MIN_INFLUENCE = 1 / 3
+"""A further target owes this share of its rows to the campaign. Camouflage items owe it less."""
+MIN_UNANIMITY = 0.9
+
+
+def fake_chances(outcome: Outcome, n_users: int) -> np.ndarray:
+    """Each account's chance of taking part in a campaign that was found."""
+    chances = np.zeros(n_users)
+    for finding in outcome.findings:
+        own = finding.membership * (1 - finding.chance_findings)
+        chances[finding.accounts] = np.maximum(chances[finding.accounts], own)
+    return chances
+
+
+def within_budget(chances: np.ndarray, false_alarms: float) -> np.ndarray:
+    """The most accounts, each likelier fake than not, whose expected false share is allowed."""
+    ordered = np.sort(chances[chances > 0.5])[::-1]
+    allowed = np.cumsum(1 - ordered) <= false_alarms * np.arange(1, len(ordered) + 1)
+    return chances >= ordered[allowed].min(initial=np.inf)
+
+
+def background_scores(whole: Survey, outcome: Outcome) -> np.ndarray:
+    """Below one half: a ranking by each account's looks and its most suspicious cohort."""
+    graph = whole.graph
+    nearest = np.full(graph.log.n_users, 100.0)
+    doubtful = np.flatnonzero(outcome.chance_findings < 100)
+    for part in batches(whole.sizes[doubtful]):
+        groups, votes = whole.cohorts.take(doubtful[part]).votes(graph)
+        chances = outcome.chance_findings[doubtful[part]].clip(0.01)
+        np.minimum.at(nearest, graph.voters[votes], groups.spread(chances))
+    scores = np.zeros(graph.log.n_users)
+    looks = outcome.model.looks(whole.profiles)
+    scores[graph.active] = 0.5 * expit(looks - np.log(nearest[graph.active]) - 3)
+    return scores
+
+
+def item_scores(whole: Survey, outcome: Outcome, flagged: np.ndarray) -> np.ndarray:
+    """Above one half if flagged. 0 for an item with too few votes to test."""
+    scores = np.zeros(len(flagged))
+    np.maximum.at(scores, whole.cohorts.items, 0.5 / (1 + outcome.chance_findings**0.25))
+    return scores + 0.5 * flagged
+
+
+def further_targets(graph: Graph, accounts: np.ndarray, lead: int) -> Cohorts:
+    """The other items that a campaign's accounts push or nuke together."""
+    tokens = graph.tokens[graph.rows_of(accounts)[1]]
+    items, item_of_row, rows = np.unique(
+        tokens // graph.levels, return_inverse=True, return_counts=True
+    )
+    levels = tokens % graph.levels
+    enough = max(MIN_SIZE, MIN_COVERAGE * len(accounts))
+    swayed = (rows >= enough) & (rows >= MIN_INFLUENCE * graph.raters[items]) & (items != lead)
+    united = np.column_stack(
+        [
+            np.bincount(item_of_row, (low <= levels) & (levels < high)) >= MIN_UNANIMITY * rows
+            for low, high in level_ranges(graph)
+        ]
+    )
+    chosen = swayed & united.any(axis=1)
+    return Cohorts(items[chosen], united[chosen].argmax(axis=1))
