@@ -15,6 +15,8 @@ from shillscan.seeds import generator
 
 
 class BaySad(Embedded):
+    start_range = 0.01
+
     epochs: int = Field(100, ge=1, le=10_000)
     step: float = Field(0.03, gt=0, le=0.05)
     decay: float = Field(0.3, ge=0, le=10)

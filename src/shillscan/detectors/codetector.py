@@ -16,6 +16,8 @@ from shillscan.seeds import generator
 
 
 class CoDetector(Embedded):
+    start_range = 0.05
+
     epochs: int = Field(200, ge=1, le=10_000)
     step: float = Field(0.01, gt=0, le=0.05)
     user_decay: float = Field(0.8, ge=0, le=10)

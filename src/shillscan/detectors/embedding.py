@@ -1,5 +1,8 @@
 """The account embedding that CoDetector and BayesDetector share."""
 
+from collections.abc import Iterator
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 from scipy import sparse
@@ -12,11 +15,16 @@ from shillscan.kernels.compiler import kernel
 BLOCK_WORK = 4_000_000
 """Co-ratings counted at once, which bounds the memory that they take."""
 
+NO_BIASES = np.zeros((0, 0))
+
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The rows, columns and values of a sparse matrix."""
 
 
 class Embedded(Supervised):
+    start_range: ClassVar[float]
+    """Vectors start uniform between 0 and this."""
+
     dimensions: int = Field(10, ge=1, le=256)
     shift: float = Field(256, ge=1)
     """Two accounts are tied if they share this many times more items than chance would give."""
@@ -29,27 +37,35 @@ class Embedded(Supervised):
 
     def ties(self, profiles: Profiles) -> Entries:
         """The shifted positive mutual information of pairs of accounts, scaled to at most 1."""
-        totals = profiles.user_sums(profiles.popularity[profiles.items] - 1.0)
+        totals = np.zeros(profiles.log.n_users)
+        for left, _, shared in self._overlaps(profiles, profiles.lengths >= self.min_shared):
+            totals += np.bincount(left, shared, len(totals))
         scale = totals.sum() / self.shift
-        users = np.flatnonzero((profiles.lengths >= self.min_shared) & (totals > 0))
         # An account shares at most its own items, so most accounts of a dense log can't be tied.
-        least = totals[users].min(initial=np.inf)
-        users = users[profiles.lengths[users] * scale > totals[users] * least]
-        rated = profiles.matrix(np.ones(len(profiles.users), np.int32))[users]
-        by_item = rated.T.tocsr()
-        blocks = np.cumsum(totals[users]) // BLOCK_WORK
+        least = totals[totals > 0].min(initial=totals.sum())
         found = []
-        for block in np.split(np.arange(len(users)), np.flatnonzero(np.diff(blocks)) + 1):
-            shared = sparse.coo_array(rated[block] @ by_item)
-            left, right = users[block[shared.row]], users[shared.col]
-            lift = shared.data * scale / (totals[left] * totals[right])
-            tied = (left != right) & (shared.data >= self.min_shared) & (lift > 1)
-            found.append((left[tied], right[tied], np.log(lift[tied])))
+        for left, right, shared in self._overlaps(
+            profiles, profiles.lengths * scale > totals * least
+        ):
+            lift = shared * scale / (totals[left] * totals[right])
+            found.append((left[lift > 1], right[lift > 1], np.log(lift[lift > 1])))
         left, right, strength = (np.concatenate(part) for part in zip(*found, strict=True))
         return left, right, strength / strength.max(initial=1e-12)
 
+    def _overlaps(self, profiles: Profiles, among: np.ndarray) -> Iterator[Entries]:
+        """Block by block, the pairs of these accounts that share enough items, and how many."""
+        users = np.flatnonzero(among)
+        rated = profiles.matrix(np.ones(len(profiles.users), np.int32))[users]
+        by_item = rated.T.tocsr()
+        blocks = np.cumsum(rated @ profiles.popularity) // BLOCK_WORK
+        for block in np.split(np.arange(len(users)), np.flatnonzero(np.diff(blocks)) + 1):
+            shared = sparse.coo_array(rated[block] @ by_item)
+            left, right = users[block[shared.row]], users[shared.col]
+            kept = (left != right) & (shared.data >= self.min_shared)
+            yield left[kept], right[kept], shared.data[kept]
+
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.uniform(0, 0.1, (count, self.dimensions))
+        return rng.uniform(0, self.start_range, (count, self.dimensions))
 
 
 def shuffled(entries: Entries, rng: np.random.Generator) -> Entries:
@@ -85,6 +101,3 @@ def descend(
             p, q = left[row, k], right[column, k]
             left[row, k] += step * (error * q - left_decay * p)
             right[column, k] += step * (error * p - right_decay * q)
-
-
-NO_BIASES = np.zeros((0, 0))

@@ -83,11 +83,14 @@ def unused_snapshot(case: Case) -> list[str]:
     return [] if case.trusted is None else ["This detector makes no use of the trusted log."]
 
 
+def ranking(scores: np.ndarray, eligible: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The eligible codes, highest score first. Ties fall at random."""
+    codes = rng.permutation(np.flatnonzero(eligible))
+    return codes[np.argsort(-scores[codes], kind="stable")]
+
+
 def top_accounts(
     scores: np.ndarray, eligible: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """A mask of the `count` eligible accounts with the highest scores. Ties fall at random."""
-    codes = rng.permutation(np.flatnonzero(eligible))
-    flagged = np.zeros(len(scores), bool)
-    flagged[codes[np.argsort(-scores[codes], kind="stable")[:count]]] = True
-    return flagged
+    """A mask of the first `count` accounts of the `ranking`."""
+    return np.isin(np.arange(len(scores)), ranking(scores, eligible, rng)[:count])

@@ -8,6 +8,7 @@ from shillscan.attacks import ATTACKS, Brief, Fakes, Goal, make_fakes
 from shillscan.attacks.poison import append_fakes
 from shillscan.campaigns.timing import Timing, fake_times
 from shillscan.log import Log, attacker_view
+from shillscan.seeds import generator
 
 FAKE_SHARE = 0.2
 FEWEST_FAKES, MOST_FAKES = 56, 3_000
@@ -21,8 +22,13 @@ VIEW_ROWS = 200_000
 """Enough for an attack's rating statistics. More would only cost time."""
 
 
-def rehearse(log: Log, rng: np.random.Generator) -> Log:
+def rehearsal_targets(log: Log, seed: int, rehearsal: int) -> list[int]:
+    return generator(seed, "targets", rehearsal).integers(log.n_items, size=CAMPAIGNS).tolist()
+
+
+def rehearse(log: Log, seed: int, rehearsal: int) -> Log:
     """The log followed by fakes of many campaigns, each with its own target and filler count."""
+    rng = generator(seed, "rehearsal", rehearsal)
     view = attacker_view(log, min(1, VIEW_ROWS / len(log)), (), int(rng.integers(2**62)))
     seen = np.unique(view.users)
     total = np.clip(FAKE_SHARE * log.n_users, FEWEST_FAKES, MOST_FAKES)
@@ -37,9 +43,12 @@ def rehearse(log: Log, rng: np.random.Generator) -> Log:
     # Kinds take turns as the filler counts rise, so that each kind meets the whole range.
     kinds = [kinds[at] for at in rng.permutation(len(kinds))]
     campaigns, timings = [], []
-    for (attack, timing), fillers in zip(cycle(kinds), _filler_counts(log.n_items)):
+    targets = rehearsal_targets(log, seed, rehearsal)
+    for (attack, timing), target, fillers in zip(
+        cycle(kinds), targets, _filler_counts(log.n_items)
+    ):
         goal: Goal = "nuke" if log.scale and rng.random() < 0.2 else "push"
-        brief = Brief(view, int(rng.integers(log.n_items)), seen, fillers, goal, anchored=False)
+        brief = Brief(view, target, seen, fillers, goal, anchored=False)
         anchors = rng.choice(seen, round(total / CAMPAIGNS))
         campaigns.append(make_fakes(ATTACKS[attack](), brief, anchors, rng))
         timings.append(timing)

@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from shillscan.detectors.evidence import Clue, explain, profile_clues, top_accounts, unused_snapshot
+from shillscan.detectors.evidence import Clue, explain, profile_clues, ranking, unused_snapshot
 from shillscan.detectors.profiles import Profiles
 from shillscan.detectors.protocol import FAKE, GENUINE, UNKNOWN, Case, Detection, Verdicts
 from shillscan.detectors.rehearsal import rehearse
@@ -29,6 +30,7 @@ MOST_GENUINE = 30_000
 FALSE_ALARMS = 0.002
 FEWEST_SUSPECTS, MOST_SUSPECTS = 8, 0.25
 """Shared targets are sought among the top 8 accounts, the top 16, and so on up to this share."""
+MOST_CAMPAIGNS = 4
 PASSES = 3
 
 
@@ -73,13 +75,14 @@ class Supervised(Settings):
                 f"This detector learns from the log's accounts and needs at least {MIN_ACCOUNTS}. "
                 f"The log has {active.sum()}."
             )
+        clues = self.clues(profiles, case)
         fakes, genuine = (np.sum(active & (case.labels == label)) for label in (FAKE, GENUINE))
         if labelled := min(fakes, genuine) >= MIN_LABELS:
             scored = self._from_labels(profiles, case)
             budget, teacher = self.false_alarms, "the accounts labelled fake"
             notes.append(f"Trained on {fakes:,} accounts labelled fake and {genuine:,} genuine.")
         else:
-            scored = self._from_rehearsals(profiles, case)
+            scored = self._from_rehearsals(profiles, clues, case)
             budget, teacher = self.false_alarms or FALSE_ALARMS, "simulated fakes"
             notes.append(
                 "Trained on simulated random, average and bandwagon campaigns, for want of "
@@ -98,7 +101,7 @@ class Supervised(Settings):
             odds = np.sum(flagged & scored.genuine) / max(np.sum(~flagged & scored.genuine), 1)
             expected_false = min(odds * np.sum(unjudged & ~flagged), np.sum(unjudged & flagged))
         verdicts = [f"Resembles {teacher}, with score {score:.2f}" for score in scores[flagged]]
-        reasons = explain(flagged, verdicts, self.clues(profiles, case))
+        reasons = explain(flagged, verdicts, clues)
         return Detection(Verdicts(scores, flagged, reasons), None, float(expected_false), notes)
 
     def _from_labels(self, profiles: Profiles, case: Case) -> _Scored:
@@ -108,7 +111,7 @@ class Supervised(Settings):
         folds = np.where(labels == UNKNOWN, self.folds, self._folds(labels, case.seed))
         return _Scored(_out_of_fold([(learner, labels, folds)], case), labels == GENUINE)
 
-    def _from_rehearsals(self, profiles: Profiles, case: Case) -> _Scored:
+    def _from_rehearsals(self, profiles: Profiles, clues: list[Clue], case: Case) -> _Scored:
         """Real accounts stand in for the genuine class, except those that may be a campaign.
 
         Out-of-fold scoring isn't enough: a fake's accomplices in the other folds would teach the
@@ -117,13 +120,17 @@ class Supervised(Settings):
         """
 
         def prepare(rehearsal: int, _: int) -> tuple[Learner, int]:
-            poisoned = rehearse(case.log, generator(case.seed, "rehearsal", rehearsal))
+            poisoned = rehearse(case.log, case.seed, rehearsal)
             return self.learner(Profiles(poisoned), case), poisoned.n_users - case.log.n_users
 
         prepared = run_tasks("Injecting campaigns", prepare, range(self.rehearsals), case.jobs)
         active = profiles.lengths > 0
-        genuine = active & (case.labels != FAKE)
-        presumed, deeds = genuine.copy(), Deeds(case.log)
+        presumed, deeds = active & (case.labels != FAKE), Deeds(case.log)
+        genuine = presumed.copy()
+        # Even the first fit can memorise a tight campaign, but it still stands out by a clue.
+        for clue, sign in product(clues, (1, -1)):
+            extremes = np.nan_to_num(sign * clue.values.astype(float), nan=-np.inf)
+            _set_aside(genuine, _share_a_target(extremes, deeds, case, 1)[1], presumed)
         for _ in range(PASSES):
             real = np.select([genuine, active & (case.labels == FAKE)], [GENUINE, FAKE], UNKNOWN)
             trainings = []
@@ -135,10 +142,9 @@ class Supervised(Settings):
                 )
                 trainings.append((learner, labels, self._folds(real, seed)))
             scores = _out_of_fold(trainings, case)
-            doubted, corroborated = _share_a_target(scores, deeds, case)
-            if not np.any(genuine & doubted) or np.sum(genuine & ~doubted) < active.sum() / 2:
+            doubted, corroborated = _share_a_target(scores, deeds, case, MOST_CAMPAIGNS)
+            if not _set_aside(genuine, doubted, presumed):
                 break
-            genuine &= ~doubted
         return _Scored(scores, presumed & ~corroborated)
 
     def _folds(self, labels: np.ndarray, seed: int) -> np.ndarray:
@@ -167,21 +173,35 @@ def _out_of_fold(trainings: list[tuple[Learner, np.ndarray, np.ndarray]], case: 
     return totals / len(trainings)
 
 
-def _share_a_target(scores: np.ndarray, deeds: Deeds, case: Case) -> tuple[np.ndarray, np.ndarray]:
+def _set_aside(genuine: np.ndarray, doubted: np.ndarray, presumed: np.ndarray) -> bool:
+    """Take the doubted out of `genuine`, if there are any and most accounts remain."""
+    if not np.any(genuine & doubted) or np.sum(genuine & ~doubted) < presumed.sum() / 2:
+        return False
+    genuine &= ~doubted
+    return True
+
+
+def _share_a_target(
+    scores: np.ndarray, deeds: Deeds, case: Case, campaigns: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The high scorers that share a target, and those of them that dominate the ranking.
 
-    People of a niche taste share items too, but are a minority of those who score as high.
+    People of a niche taste share items too, but in many small groups. To dominate, at most
+    `campaigns` groups must hold half of all who score as high.
     """
     sharing, dominant = np.zeros((2, len(scores)), bool)
     eligible = deeds.active & (case.labels != GENUINE)
+    ranked = ranking(scores, eligible, generator(case.seed, "suspects"))
     most = max(MOST_SUSPECTS * eligible.sum(), FEWEST_SUSPECTS)
     for count in np.geomspace(FEWEST_SUSPECTS, most, 2 + int(np.log2(most / FEWEST_SUSPECTS))):
-        suspects = top_accounts(scores, eligible, round(count), generator(case.seed, "suspects"))
+        suspects = np.zeros(len(scores), bool)
+        suspects[ranked[: round(count)]] = True
         groups = TargetTest(deeds, suspects).groups()
         for group in groups:
             sharing[group.accounts] = True
-        if sum(len(group.accounts) for group in groups) >= count / 2:
-            dominant[np.concatenate([group.accounts for group in groups])] = True
+        largest = sorted((group.accounts for group in groups), key=len)[-campaigns:]
+        if sum(map(len, largest)) >= count / 2:
+            dominant[np.concatenate(largest)] = True
     return sharing, dominant
 
 

@@ -16,6 +16,8 @@ MIN_ODDS_RATIO = 3.0
 """In a large log a slight excess is significant too, and means no more than a shared taste."""
 MIN_COVERAGE = 0.6
 """The share of a group that must act on a further item for it to be a target of that group."""
+MIN_RELATIVE_SHARE = 0.7
+"""And the group's share of that item's accounts, relative to its share of the main target's."""
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,6 @@ class Target:
     """How many accounts of the group did `act` to the item."""
     others: int
     """How many accounts that aren't suspects did."""
-    surprise: float
-    """Minus the decimal logarithm of the chance of so many suspects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,39 +98,59 @@ class TargetTest:
         by_column = self._done.tocsc()
         free = np.ones(len(self._suspects), bool)
         groups = []
+
+        def free_members(column: int) -> np.ndarray:
+            members = by_column.indices[by_column.indptr[column] : by_column.indptr[column + 1]]
+            return members[free[members]]
+
         while queue:
             _, column = heapq.heappop(queue)
-            members = by_column.indices[by_column.indptr[column] : by_column.indptr[column + 1]]
-            members = members[free[members]]
+            members = free_members(column)
             if not self._passes(np.array(len(members)), column, known):
                 continue
             entry = (-float(self._surprise(np.array(len(members)), column)), column)
             if queue and entry > queue[0]:
                 heapq.heappush(queue, entry)
                 continue
+            # The shared item may be camouflage, and lead on to the true target.
+            lead = int(self._shared(members, known)[0][0])
+            members = free_members(lead)
             free[members] = False
-            groups.append(Group(self._suspects[members], self._targets(members, column, known)))
+            groups.append(Group(self._suspects[members], self._targets(members, lead, known)))
         return groups
 
-    def _targets(self, members: np.ndarray, lead: int, known: np.ndarray | None) -> list[Target]:
+    def _shared(
+        self, members: np.ndarray, known: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The columns that most members share, and how many do; the likeliest target first.
+
+        That is the item that owes most of its accounts to them: camouflage is popular without them.
+        """
         columns, hits = np.unique(self._done[members].indices, return_counts=True)
-        shares = hits / self._popularity[columns % self._n_items]
         chosen = self._passes(hits, columns, known) & (hits >= MIN_COVERAGE * len(members))
-        if known is None:
-            # Popular items that all the fakes rate as camouflage gain little from it.
-            chosen &= shares >= 0.7 * shares[columns == lead]
         columns, hits = columns[chosen], hits[chosen]
-        surprises = self._surprise(hits, columns)
+        shares = hits / self._popularity[columns % self._n_items]
+        order = np.lexsort((-self._surprise(hits, columns), -shares))
+        if known is None:
+            order = order[shares[order] >= MIN_RELATIVE_SHARE * shares.max()]
+        return columns[order], hits[order]
+
+    def _targets(self, members: np.ndarray, lead: int, known: np.ndarray | None) -> list[Target]:
         targets: dict[int, Target] = {}
-        for at in np.lexsort((-surprises, columns != lead)):
-            act, item = divmod(int(columns[at]), self._n_items)
-            others = int(self._others[columns[at]])
-            found = Target(item, self._acts[act], int(hits[at]), others, float(surprises[at]))
-            targets.setdefault(item, found)
+        for column, hits in [
+            (lead, len(members)),
+            *zip(*self._shared(members, known), strict=True),
+        ]:
+            act, item = divmod(int(column), self._n_items)
+            target = Target(item, self._acts[act], int(hits), int(self._others[column]))
+            targets.setdefault(item, target)
         return list(targets.values())
 
     def _surprise(self, hits: np.ndarray, columns: np.ndarray | slice | int) -> np.ndarray:
-        """Chernoff's bound on the binomial tail, which doesn't underflow as the tail does."""
+        """Minus the decimal logarithm of the chance of so many hits.
+
+        This is Chernoff's bound on the binomial tail, which doesn't underflow as the tail does.
+        """
         total = hits + self._others[columns]
         expected = total * self._odds[columns] / (1 + self._odds[columns])
         nats = special.rel_entr(hits, expected) + special.rel_entr(total - hits, total - expected)
@@ -173,8 +193,9 @@ def _odds(
     grid = np.geomspace(1 / rows, 1, 24)
 
     def expected_actors(side: np.ndarray) -> np.ndarray:
-        sizes, counts = np.unique(lengths[side], return_counts=True)
-        return -np.expm1(-np.outer(grid, sizes)) @ counts
+        counts = np.bincount(lengths[side])
+        sizes = np.flatnonzero(counts)
+        return -np.expm1(-np.outer(grid, sizes)) @ counts[sizes]
 
     by_activity = expected_actors(suspects) / np.maximum(expected_actors(~suspects), grid)
     by_heads = max(np.sum(suspects & active), 1) / max(np.sum(~suspects & active), 1)
