@@ -19,7 +19,7 @@ def build_methods(
     A setting goes to every choice that has it, and is an error if none does.
     """
     methods, used = {}, set[str]()
-    factories = [_factory(kind, choice, registry) for choice in choices]
+    factories = [find_factory(kind, choice, registry) for choice in choices]
     for choice, factory in zip(choices, factories, strict=True):
         if factory is None:
             name = getattr(choice, "__name__", type(choice).__name__)
@@ -43,10 +43,13 @@ def build_methods(
 
 def describe_method(method: Any) -> Any:
     """A method's settings, for the record of a run."""
-    return method.model_dump() if isinstance(method, Settings) else type(method).__qualname__
+    if isinstance(method, Settings):
+        return method.model_dump()
+    return getattr(method, "given_settings", type(method).__qualname__)
 
 
-def _factory(kind: str, choice: Any, registry: Mapping[str, Any]) -> Any:
+def find_factory(kind: str, choice: Any, registry: Mapping[str, Any]) -> Any:
+    """What a name or ``module:callable`` stands for. None for any other object."""
     if not isinstance(choice, str):
         return None
     if ":" not in choice:
@@ -56,5 +59,6 @@ def _factory(kind: str, choice: Any, registry: Mapping[str, Any]) -> Any:
         sys.path.append(here)
     try:
         return resolve_name(choice)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"Can't load the {kind} {choice}: {error}.") from None
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"Can't load the {kind} {choice}: {cause}.") from error
