@@ -1,7 +1,6 @@
 """Lays out one MF or LightGCN fit for the kernels, and runs it on a team of threads."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +10,7 @@ from shillscan.kernels.propagation import LOOKAHEAD, Graph
 from shillscan.kernels.sampling import Sample
 from shillscan.kernels.training import Adam, Shares, Tables, train
 from shillscan.kernels.vectors import LANES, new_table, width_for
-from shillscan.seeds import derive_seed, generator
+from shillscan.models.recipe import EPSILON, Plan, Recipe
 
 _WORK_PER_THREAD = 30_000
 """Row visits in a step, below which another thread costs more than it saves."""
@@ -21,64 +20,31 @@ _ROW_COST = 12
 """What finishing a propagated row costs, in edges."""
 
 
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """Everything about a fit but its data and seed."""
-
-    dimensions: int
-    layers: int
-    biases: bool
-    bce_negatives: float
-    """0 means BPR."""
-    quotas: np.ndarray
-    """Each user's triples in a step, on average."""
-    rates: np.ndarray
-    decay: float
-    betas: tuple[float, float]
-    initial_sd: float
-
-
 class Engine:
     """The state of one fit."""
 
     def __init__(self, likes: sparse.csr_array, recipe: Recipe, seed: int, threads: int) -> None:
-        self._recipe = recipe
-        self._seed = derive_seed(seed, "draws")
-        self._width = width_for(recipe.dimensions + 2 * recipe.biases)
-        n_users, n_items = likes.shape
-        degrees = np.diff(likes.indptr)
-        # Without both a liked and an unliked item, a user has nothing to compare.
-        quotas = np.where((degrees > 0) & (degrees < n_items), recipe.quotas, 0.0)
-        as_like, as_other = _expected_draws(likes, quotas)
+        plan, rows = Plan(likes, recipe, seed), sum(likes.shape)
+        self._recipe, self._seed, self._width = recipe, plan.draw_seed, width_for(recipe.columns)
         self.graph = _graph(likes, recipe.layers)
-        self.sample = _sample(quotas)
-        self.adam = self._adam(degrees, quotas, as_like + as_other, seed)
+        self.sample = _sample(*plan.groups())
+        self.adam = self._adam(plan)
         inputs, gradients, scratch, result = (
-            new_table(n_users + n_items, self._width, packed=True) for _ in range(4)
+            new_table(rows, self._width, packed=True) for _ in range(4)
         )
-        self._tables = Tables(inputs, gradients, scratch, result, new_table(n_items, self._width))
-        self._work = int(4 * (recipe.layers * likes.nnz + quotas.sum()) + n_users + n_items)
+        item_sums = new_table(plan.n_items, self._width)
+        self._tables = Tables(inputs, gradients, scratch, result, item_sums)
+        self._work = int(4 * (recipe.layers * likes.nnz + plan.quotas.sum()) + rows)
         self._threads = min(threads, 1 + self._work // _WORK_PER_THREAD)
-        self._shares = self._share_out(as_like + as_other)
+        self._shares = self._share_out(plan.item_draws)
 
-    def _adam(self, degrees: np.ndarray, quotas: np.ndarray, draws: np.ndarray, seed: int) -> Adam:
-        recipe, n_users, columns = self._recipe, len(quotas), self._recipe.dimensions
-        weights, means, squares = (new_table(n_users + len(draws), self._width) for _ in range(3))
+    def _adam(self, plan: Plan) -> Adam:
+        recipe, decays = self._recipe, plan.decays()
+        weights, means, squares = (new_table(len(decays), self._width) for _ in range(3))
+        weights[:, : recipe.columns] = plan.initial_weights()
         trainable = new_table(2, self._width)
-        trainable[:, :columns] = 1
-        for side, table in enumerate((weights[:n_users], weights[n_users:])):
-            # A stream for each side: fakes appended to the users leave all other rows as they were.
-            uniform = generator(seed, "start", side).random((len(table), columns), np.float32)
-            table[:, :columns] = (uniform - 0.5) * (recipe.initial_sd * 12**0.5)
-            if recipe.biases:
-                # Each side learns one column against a fixed column of ones on the other.
-                trainable[side, columns + side] = 1
-                table[:, columns + 1 - side] = 1
-        weights[:n_users][degrees == 0] = 0
-        decays = recipe.decay * np.concatenate([quotas, draws])
-        decays[:n_users][degrees == 0] = -1
-        # The kernels sum the loss over a step's triples, where the usual epsilon is for the mean.
-        epsilon = 1e-8 * max(1.0, float(quotas.sum()))
+        trainable[:, : recipe.columns] = recipe.trainable()
+        decays[: plan.n_users][plan.degrees == 0] = -1
         return Adam(
             weights,
             means,
@@ -87,7 +53,8 @@ class Engine:
             trainable,
             recipe.rates.astype(np.float64),
             *recipe.betas,
-            epsilon,
+            # The kernels sum the loss over a step's triples.
+            EPSILON * plan.triples,
         )
 
     def _share_out(self, draws: np.ndarray) -> Shares:
@@ -131,8 +98,7 @@ class Engine:
             others = pool.map(work, range(1, self._threads))
             work(0)
             list(others)
-        columns = self._recipe.dimensions + 2 * self._recipe.biases
-        vectors = self.adam.weights[:, :columns]
+        vectors = self.adam.weights[:, : self._recipe.columns]
         # Packing stores zero as a tiny number, which would give users without likes a ranking.
         vectors[self.adam.decays < 0] = 0
         return vectors[: self.graph.n_users], vectors[self.graph.n_users :]
@@ -151,22 +117,12 @@ def _graph(likes: sparse.csr_array, layers: int) -> Graph:
     return Graph(n_users, starts.astype(np.uint64), neighbours, layers, scale.astype(np.float32))
 
 
-def _sample(quotas: np.ndarray) -> Sample:
-    groups = np.ceil(quotas / LANES).astype(np.int64)
-    users = np.repeat(np.arange(len(quotas), dtype=np.uint32), groups)
+def _sample(users: np.ndarray, quotas: np.ndarray) -> Sample:
     sides = 2 * len(users) + 2  # One spare group, since each prefetches for the next.
     return Sample(
         users=users,
-        quotas=quotas[users] / groups[users],
+        quotas=quotas,
         sizes=np.zeros(sides, np.uint8),
         items=np.zeros((sides, LANES), np.uint32),
         slopes=np.zeros((sides, LANES), np.float32),
     )
-
-
-def _expected_draws(likes: sparse.csr_array, quotas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How often a step draws each item as a like, and as an unliked item."""
-    degrees = np.diff(likes.indptr)
-    per_like = quotas / np.maximum(degrees, 1)
-    per_other = quotas / np.maximum(likes.shape[1] - degrees, 1)
-    return per_like @ likes, np.maximum(per_other.sum() - per_other @ likes, 0)
