@@ -3,26 +3,38 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from shillscan.models.als import ALS
+from shillscan.models.ease import EASE
 from shillscan.models.factorisation import Factors, LightGCN, MatrixFactorisation
+from shillscan.models.itemknn import ItemKNN
 from shillscan.models.own.adapters import ImplicitModel, LensKitModel
 from shillscan.models.own.choose import build_models
 from shillscan.models.own.model import OwnModel
 from shillscan.models.protocol import Recommender, Scorer
+from shillscan.models.userknn import UserKNN
 
 MODELS = {
     "lightgcn": LightGCN,
     "mf": MatrixFactorisation,
+    "als": ALS,
+    "ease": EASE,
+    "itemknn": ItemKNN,
+    "userknn": UserKNN,
 }
 
 __all__ = [
+    "ALS",
+    "EASE",
     "MODELS",
     "Factors",
     "ImplicitModel",
+    "ItemKNN",
     "LensKitModel",
     "LightGCN",
     "MatrixFactorisation",
     "Recommender",
     "Scorer",
+    "UserKNN",
     "choose_models",
     "model_warnings",
 ]

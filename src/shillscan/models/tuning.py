@@ -1,0 +1,67 @@
+"""Choose a model's open settings on validation data."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from shillscan.log import Log, split
+from shillscan.models.metrics import quality, rank_items
+from shillscan.models.schedule import VALIDATION_SHARE
+from shillscan.seeds import derive_seed, generator
+from shillscan.settings import Settings
+
+Model = TypeVar("Model", bound=Settings)
+
+_GAIN = 1.003
+_MAX_STEPS = 6
+_MAX_USERS = 10_000
+
+
+def tune(
+    model: Model,
+    starts: Mapping[str, tuple[float, float]],
+    train: Log,
+    valid: Log | None,
+    seed: int,
+    jobs: int,
+) -> Model:
+    """The model with each setting that is None filled in.
+
+    `starts` gives a setting's first value and its step. One setting at a time is multiplied or
+    divided by its step while NDCG rises, until none moves.
+    """
+    names = [name for name in starts if getattr(model, name) is None]
+    if not names:
+        return model
+    seed = derive_seed(seed, "settle")
+    if valid is None:
+        train, valid = split(train, VALIDATION_SHARE, "random", seed)
+    judges = generator(seed, "users").permutation(np.unique(valid.users[valid.liked]))
+    held_out = valid.take(np.isin(valid.users, judges[:_MAX_USERS])).likes
+
+    def at(point: tuple[int, ...]) -> Any:
+        values = {}
+        for name, steps in zip(names, point, strict=True):
+            first, step = starts[name]
+            value = first * step**steps
+            values[name] = max(1, round(value)) if type(first) is int else float(f"{value:.3g}")
+        return model.model_copy(update=values)
+
+    @cache
+    def ndcg(point: tuple[int, ...]) -> float:
+        scorer = at(point).fit(train, seed, jobs)
+        return quality(rank_items(scorer, train.likes, held_out, jobs), held_out).ndcg
+
+    best, before = (0,) * len(names), None
+    while held_out.nnz and best != before:
+        before = best
+        for axis in range(len(names)):
+            for direction in (1, -1):
+                while abs(steps := best[axis] + direction) <= _MAX_STEPS:
+                    further = (*best[:axis], steps, *best[axis + 1 :])
+                    if not ndcg(further) > ndcg(best) * _GAIN:
+                        break
+                    best = further
+    return at(best)
