@@ -31,7 +31,8 @@ def test_a_clean_log_stays_within_the_budget(genuine_log, unlabelled):
         assert detection.expected_false == detection.accounts.flagged.sum()
         return detection.accounts.flagged.sum()
 
-    assert flags() <= 1 < flags(false_alarms=0.02, threshold=0.1) <= 8
+    assert flags() <= 1 < flags(stray_share=0.02, threshold=0.1) <= 8
+    assert flags(stray_share=0.02, threshold=0.1, false_alarms=0.1) == 0
 
 
 @pytest.mark.parametrize(
@@ -73,3 +74,5 @@ def test_expected_false_flags_follow_the_errors_on_labelled_accounts(genuine_log
     detection = XgbSad().detect(Case(genuine_log, labels))
     flags = detection.accounts.flagged[labels == UNKNOWN].sum()
     assert flags > 50 and detection.expected_false > 0.6 * flags
+    careful = XgbSad(false_alarms=0.3).detect(Case(genuine_log, labels))
+    assert careful.expected_false <= 0.3 * careful.accounts.flagged[labels == UNKNOWN].sum() < 10

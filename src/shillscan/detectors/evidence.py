@@ -18,6 +18,11 @@ class Clue:
     wording: str
     """With ``{}`` for the value."""
     values: np.ndarray
+    low_is_suspect: bool = False
+    """Whether to look for a campaign among the lowest values.
+
+    Never the highest popularity or range: those accounts share the top items by definition.
+    """
 
 
 def profile_clues(profiles: Profiles) -> list[Clue]:
@@ -38,7 +43,7 @@ def profile_clues(profiles: Profiles) -> list[Clue]:
 
 
 def popularity_clue(means: np.ndarray) -> Clue:
-    return Clue("the mean number of accounts on its items is {}", means)
+    return Clue("the mean number of accounts on its items is {}", means, low_is_suspect=True)
 
 
 def explain(flagged: np.ndarray, verdicts: Sequence[str], clues: list[Clue]) -> dict[int, str]:

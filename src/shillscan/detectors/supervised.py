@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,6 @@ MIN_LABELS = 5
 MIN_ACCOUNTS = 10
 MOST_GENUINE = 30_000
 """A fit on injected campaigns takes at most this many real accounts."""
-FALSE_ALARMS = 0.002
 FEWEST_SUSPECTS, MOST_SUSPECTS = 8, 0.25
 """Shared targets are sought among the top 8 accounts, the top 16, and so on up to this share."""
 MOST_CAMPAIGNS = 4
@@ -47,10 +45,9 @@ class Supervised(Settings):
     threshold: float = Field(0.5, gt=0, lt=1)
     """Accounts above this probability are flagged."""
     false_alarms: float | None = Field(None, gt=0, lt=1)
-    """Raise the threshold until at most this share of genuine accounts is flagged.
-
-    The default is 0.002 after training on injected campaigns, and no limit after labels.
-    """
+    """Raise the threshold until at most this share of the flags is expected to be false."""
+    stray_share: float = Field(0.002, ge=0, le=1)
+    """Without labels, flag at most this share of the accounts that share no target."""
     folds: int = Field(3, ge=2, le=20)
     rehearsals: int = Field(3, ge=1, le=50)
     """How many separately injected copies of the log to train on, where labels are lacking."""
@@ -79,30 +76,49 @@ class Supervised(Settings):
         fakes, genuine = (np.sum(active & (case.labels == label)) for label in (FAKE, GENUINE))
         if labelled := min(fakes, genuine) >= MIN_LABELS:
             scored = self._from_labels(profiles, case)
-            budget, teacher = self.false_alarms, "the accounts labelled fake"
+            teacher = "the accounts labelled fake"
             notes.append(f"Trained on {fakes:,} accounts labelled fake and {genuine:,} genuine.")
         else:
             scored = self._from_rehearsals(profiles, clues, case)
-            budget, teacher = self.false_alarms or FALSE_ALARMS, "simulated fakes"
+            teacher = "simulated fakes"
             notes.append(
                 "Trained on simulated random, average and bandwagon campaigns, for want of "
                 f"{MIN_LABELS} labelled accounts of each class. It misses fakes that copy real "
                 "accounts at a human pace."
             )
         scores = np.where(active, scored.scores, 0.0)
-        cut = self.threshold
-        if budget and scored.genuine.any():
-            cut = max(cut, np.quantile(scores[scored.genuine], 1 - budget, method="higher"))
-        # Accounts that share a target have evidence besides their score, and skip the budget.
-        flagged = scores > np.where(scored.genuine | labelled, cut, self.threshold)
         unjudged = active & (case.labels == UNKNOWN)
-        expected_false = float(np.sum(flagged & scored.genuine & unjudged))
-        if labelled:
-            odds = np.sum(flagged & scored.genuine) / max(np.sum(~flagged & scored.genuine), 1)
-            expected_false = min(odds * np.sum(unjudged & ~flagged), np.sum(unjudged & flagged))
+        flag = self._flag_after_labels if labelled else self._flag_after_rehearsals
+        flagged, expected_false = flag(scores, scored.genuine, unjudged)
         verdicts = [f"Resembles {teacher}, with score {score:.2f}" for score in scores[flagged]]
         reasons = explain(flagged, verdicts, clues)
-        return Detection(Verdicts(scores, flagged, reasons), None, float(expected_false), notes)
+        return Detection(Verdicts(scores, flagged, reasons), None, expected_false, notes)
+
+    def _flag_after_labels(
+        self, scores: np.ndarray, genuine: np.ndarray, unjudged: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The flags, and the false ones expected from how the labelled genuine accounts fare."""
+        cuts = np.unique(np.r_[self.threshold, scores[scores > self.threshold]])
+        passed, unflagged = (
+            np.searchsorted(np.sort(scores[side]), cuts, side="right")
+            for side in (genuine, unjudged)
+        )
+        flags = unjudged.sum() - unflagged
+        false = np.minimum(unflagged * (genuine.sum() - passed) / np.maximum(passed, 1), flags)
+        lowest = np.argmax(false <= (self.false_alarms or 1) * flags)
+        return scores > cuts[lowest], float(false[lowest])
+
+    def _flag_after_rehearsals(
+        self, scores: np.ndarray, genuine: np.ndarray, unjudged: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The flags, and how many of them are presumably false: strays that share no target."""
+        corroborated = ~genuine & (scores > self.threshold)
+        allowed = self.stray_share * genuine.sum()
+        if share := self.false_alarms:
+            allowed = min(allowed, np.sum(corroborated & unjudged) * share / (1 - share))
+        cut = np.r_[np.sort(scores[genuine])[::-1], 0][int(allowed)]
+        strays = genuine & (scores > max(cut, self.threshold))
+        return corroborated | strays, float(np.sum(strays & unjudged))
 
     def _from_labels(self, profiles: Profiles, case: Case) -> _Scored:
         labels = np.where(profiles.lengths > 0, case.labels, UNKNOWN)
@@ -128,9 +144,9 @@ class Supervised(Settings):
         presumed, deeds = active & (case.labels != FAKE), Deeds(case.log)
         genuine = presumed.copy()
         # Even the first fit can memorise a tight campaign, but it still stands out by a clue.
-        for clue, sign in product(clues, (1, -1)):
-            extremes = np.nan_to_num(sign * clue.values.astype(float), nan=-np.inf)
-            _set_aside(genuine, _share_a_target(extremes, deeds, case, 1)[1], presumed)
+        for clue in clues:
+            if clue.low_is_suspect:
+                _set_aside(genuine, _share_a_target(-clue.values, deeds, case, 1), presumed)
         for _ in range(PASSES):
             real = np.select([genuine, active & (case.labels == FAKE)], [GENUINE, FAKE], UNKNOWN)
             trainings = []
@@ -142,8 +158,8 @@ class Supervised(Settings):
                 )
                 trainings.append((learner, labels, self._folds(real, seed)))
             scores = _out_of_fold(trainings, case)
-            doubted, corroborated = _share_a_target(scores, deeds, case, MOST_CAMPAIGNS)
-            if not _set_aside(genuine, doubted, presumed):
+            corroborated = _share_a_target(scores, deeds, case, MOST_CAMPAIGNS)
+            if not _set_aside(genuine, corroborated, presumed):
                 break
         return _Scored(scores, presumed & ~corroborated)
 
@@ -181,15 +197,12 @@ def _set_aside(genuine: np.ndarray, doubted: np.ndarray, presumed: np.ndarray) -
     return True
 
 
-def _share_a_target(
-    scores: np.ndarray, deeds: Deeds, case: Case, campaigns: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The high scorers that share a target, and those of them that dominate the ranking.
+def _share_a_target(scores: np.ndarray, deeds: Deeds, case: Case, campaigns: int) -> np.ndarray:
+    """The accounts of up to `campaigns` groups with a target each, if they are half of the top.
 
-    People of a niche taste share items too, but in many small groups. To dominate, at most
-    `campaigns` groups must hold half of all who score as high.
+    People of a niche taste share items too, but in many small groups.
     """
-    sharing, dominant = np.zeros((2, len(scores)), bool)
+    sharing = np.zeros(len(scores), bool)
     eligible = deeds.active & (case.labels != GENUINE)
     ranked = ranking(scores, eligible, generator(case.seed, "suspects"))
     most = max(MOST_SUSPECTS * eligible.sum(), FEWEST_SUSPECTS)
@@ -197,12 +210,10 @@ def _share_a_target(
         suspects = np.zeros(len(scores), bool)
         suspects[ranked[: round(count)]] = True
         groups = TargetTest(deeds, suspects).groups()
-        for group in groups:
-            sharing[group.accounts] = True
         largest = sorted((group.accounts for group in groups), key=len)[-campaigns:]
         if sum(map(len, largest)) >= count / 2:
-            dominant[np.concatenate(largest)] = True
-    return sharing, dominant
+            sharing[np.concatenate(largest)] = True
+    return sharing
 
 
 def classify(model: Any, features: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ class XgbSad(Supervised):
         if case.log.times is not None:
             spans, counts = _spans(case.log)
             pace = np.where(counts > 1, ratio(spans, counts), np.nan)
-            clues.append(Clue("it spent {} s an item", pace))
+            clues.append(Clue("it spent {} s an item", pace, low_is_suspect=True))
         return clues
 
 
