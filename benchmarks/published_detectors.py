@@ -1,4 +1,4 @@
-"""The published detectors: XGB-SAD's grid, the labelled Amazon set, and clean logs.
+"""The published detectors: XGB-SAD's grid, single campaigns, the labelled Amazon set, and clean logs.
 
 Every figure is for the fake class. Detectors see ids and rows in a scrambled order.
 """
@@ -35,6 +35,7 @@ PUBLISHED_F1 = {
     "codetector": "0.886",
     "fraudar": "",
 }
+LABEL_FREE = [name for name in PUBLISHED_F1 if name != "fap"]
 CLEAN = ("ml-100k/u.data", "filmtrust/ratings.txt", "uba-amazon-game/ratings.csv")
 
 
@@ -47,19 +48,20 @@ def in_bursts(planted: Planted, rng: np.random.Generator) -> Planted:
     return replace(planted, log=replace(log, times=times))
 
 
-def grid_trial(planter: Planter, plan: Plan, timing: str, seeds: Iterator[int], jobs: int) -> float:
+def trial(
+    name: str, planter: Planter, plan: Plan, timing: str, seeds: Iterator[int], jobs: int
+) -> float:
     """F1 without labels, on a campaign whose target no training campaign has."""
-    detector = XgbSad()
     while True:
         seed = next(seeds)
         planted = planter.plant(plan, seed)
         if timing == "burst":
             planted = in_bursts(planted, np.random.default_rng(seed))
         case = make_case(planted.log, {}, None, seed, jobs)
-        trained = [rehearsal_targets(case.log, seed, n) for n in range(detector.rehearsals)]
+        trained = [rehearsal_targets(case.log, seed, n) for n in range(XgbSad().rehearsals)]
         if planted.log.item_ids[planted.targets[0]] not in case.log.item_ids[np.ravel(trained)]:
             truth = planted.is_fake[planted.log.user_codes(case.log.user_ids)]
-            return f1_score(truth, detector.detect(case).accounts.flagged)
+            return f1_score(truth, DETECTORS[name]().detect(case).accounts.flagged)
 
 
 def grid(data: Path, options: argparse.Namespace) -> None:
@@ -70,11 +72,24 @@ def grid(data: Path, options: argparse.Namespace) -> None:
     ):
         fakes, length = round(size / 100 * log.n_users), round(filler / 100 * log.n_items)
         plan = Plan(attack, fakes, length, raters=(5, 200))
-        f1 = grid_trial(planter, plan, timing, seeds, options.jobs)
+        f1 = trial("xgb-sad", planter, plan, timing, seeds, options.jobs)
         rows.append({"timing": timing, "attack": attack, "filler": filler, "size": size, "f1": f1})
     table = pd.DataFrame(rows).pivot_table("f1", ["timing", "attack", "filler"], "size")
     print("xgb-sad on MovieLens-100K, F1 by filler size and attack size (%)")
     print(table.to_string(float_format="{:.2f}".format))
+
+
+def unlabelled(data: Path, options: argparse.Namespace) -> None:
+    log = read_log(data / "ml-100k/u.data")
+    planter, rows = Planter(log), {}
+    for attack in (*ATTACKS, "copy"):
+        plan = Plan(attack, round(0.1 * log.n_users), round(0.1 * log.n_items), raters=(5, 200))
+        rows[attack] = {
+            name: trial(name, planter, plan, "borrowed", count(options.seed), options.jobs)
+            for name in LABEL_FREE
+        }
+    print("MovieLens-100K, attack and filler size 10%, borrowed timing, no labels: F1")
+    print(pd.DataFrame(rows).to_string(float_format="{:.2f}".format))
 
 
 def amazon(data: Path, options: argparse.Namespace) -> None:
@@ -113,15 +128,14 @@ def clean(data: Path, options: argparse.Namespace) -> None:
         case = make_case(read_log(data / file), {}, None, options.seed, options.jobs)
         rows[Path(file).parent.name] = {
             name: 100 * DETECTORS[name]().detect(case).accounts.flagged.mean()
-            for name in PUBLISHED_F1
-            if name != "fap"
+            for name in LABEL_FREE
         }
     print("Logs with nothing injected, no labels: accounts flagged (%)")
     print(pd.DataFrame(rows).to_string(float_format="{:.2f}".format))
 
 
 def main() -> None:
-    parts = {"grid": grid, "amazon": amazon, "clean": clean}
+    parts = {"grid": grid, "unlabelled": unlabelled, "amazon": amazon, "clean": clean}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))

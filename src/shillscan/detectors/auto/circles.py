@@ -38,10 +38,10 @@ class Circles:
         links = sparse.csr_array(arrays, (count, count), copy=True)
         return links + links.T
 
-    def _item_sums(self, values: np.ndarray) -> np.ndarray:
-        """For each row, the sum of `values` over the item's other accounts."""
-        own = self.groups.spread(values)
-        return np.bincount(self.graph.items, own)[self.graph.items] - own
+    def _sums(self, values: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
+        """For each row, the sum of its accounts' `values` over the other rows of its item or code."""
+        own, codes = self.groups.spread(values), self.graph.items if codes is None else codes
+        return np.bincount(codes, own)[codes] - own
 
     def _summary(self, name: str, values: np.ndarray) -> Features:
         groups = self.groups
@@ -73,7 +73,7 @@ class Circles:
         features["closeness"] = weights = self.links.sum(axis=1)
         for name in filter(features.__contains__, (*SMOOTHED, "jaccard_5")):
             values = features[name]
-            company = (self._item_sums(values) + values.mean()) / raters
+            company = (self._sums(values) + values.mean()) / raters
             features |= self._summary(f"company_{name}", company)
             features[f"near_{name}"] = (self.links @ values + 1e-6 * values) / (weights + 1e-6)
         return features
@@ -95,62 +95,77 @@ class Circles:
             | {"high_share": self.groups.mean((grades >= 0.7) & (grades < 1))}
         )
 
+    @cached_property
+    def _days(self) -> np.ndarray:
+        days = self.graph.seconds(self.graph.votes) // 86_400
+        return days - days.min()
+
     def _time_features(self) -> Features:
-        """When the account acted: in the log's life, in each item's, and in how much company."""
-        graph = self.graph
-        days = graph.seconds(graph.votes) // 86_400
-        days -= days.min()
+        """When the account acted, and what else went on at its items on and around those days."""
+        graph, groups, days = self.graph, self.groups, self._days
         keys = (graph.items.astype(np.int64) << 32) + days
         order = np.argsort(keys)
-        ordered, features = keys[order], self._summary("day", days.astype(np.float64))
+        ordered, rows = keys[order], np.argsort(order)
         firsts = graph.token_starts[graph.items * np.int64(graph.levels)]
-        raters, rows = graph.raters[graph.items], np.argsort(order)
-        features |= self._summary(
-            "turn", (np.searchsorted(ordered, ordered)[rows] - firsts) / raters
-        )
-        for span in (1, 15):
-            near = np.searchsorted(ordered, ordered + span) - np.searchsorted(
-                ordered, ordered - span + 1
-            )
-            features |= self._summary(f"crowd_{span}", near[rows] / raters)
+        turns = (np.searchsorted(ordered, ordered)[rows] - firsts) / graph.raters[graph.items]
+        features = self._summary("day", days.astype(np.float64)) | self._summary("turn", turns)
+        newcomers = groups.spread(groups.sizes == 1)
+        running = np.r_[0, np.cumsum(newcomers[order])]
+        for span in (0, 3, 30, 180):
+            first = np.searchsorted(ordered, ordered - span)[rows]
+            last = np.searchsorted(ordered, ordered + span, "right")[rows]
+            features[f"crowd_{span}"] = groups.mean(np.log(last - first))
+            others = running[last] - running[first] - newcomers + newcomers.mean()
+            features[f"newcomers_{span}"] = groups.mean(others / (last - first))
         return features
 
-    def label_features(
-        self, labels: np.ndarray, known: np.ndarray, guesses: np.ndarray
-    ) -> Features:
+    @cached_property
+    def _gatherings(self) -> dict[str, np.ndarray]:
+        """Ways in which rows belong together, each as a code for every row."""
+        graph = self.graph
+        codes = {"item": graph.items}
+        if graph.levels > 1:
+            codes["token"] = graph.tokens
+        if graph.log.times is not None:
+            months = (graph.items.astype(np.int64) << 32) + self._days // 30
+            codes |= {"item_month": np.unique(months, return_inverse=True)[1], "day": self._days}
+        return codes
+
+    def label_features(self, fake: np.ndarray, known: np.ndarray, guesses: np.ndarray) -> Features:
         """What the `known` labels say of each account that isn't among them.
 
         `guesses`, made from plain features alone, stand in for the labels that are lacking.
         """
-        fakes, base = (
-            (labels * known).astype(np.float32),
-            labels[known].mean() if known.any() else 0.5,
-        )
-        beliefs = np.where(known, labels, guesses).astype(np.float32)
-        judged = self._item_sums(known.astype(np.float32))
+        groups, links = self.groups, self.links
+        fakes, base = fake & known, (np.sum(fake & known) + 0.5) / (known.sum() + 1)
+        beliefs = np.where(known, fake, guesses)
+        features = {}
+        for name, codes in self._gatherings.items():
+            shares = (self._sums(fakes, codes) + base) / (self._sums(known, codes) + 1)
+            features |= self._summary(f"{name}_fakes", shares)
+
         raters = self.graph.raters[self.graph.items]
-        weights, known_weights = self.links.sum(axis=1) + 1e-6, self.links @ known
-        spread = np.where(known, labels, base)
-        for _ in range(ROUNDS):
-            spread = np.where(known, labels, (self.links @ spread + 1e-6 * base) / weights)
-        item_beliefs = (self._item_sums(beliefs) + base) / raters
+        item_beliefs = (self._sums(beliefs) + base) / raters
         trust = (raters - 1) / raters**1.5 + 1e-6
+        weights = links.sum(axis=1) + 1e-6
+        propagated = np.where(known, fake, base)
+        for _ in range(ROUNDS):
+            propagated = np.where(known, fake, (links @ propagated + 1e-6 * base) / weights)
         return (
-            self._summary("item_fakes", (self._item_sums(fakes) + base) / (judged + 1))
+            features
             | self._summary("item_beliefs", item_beliefs)
             | {
-                "item_beliefs_weighted": self.groups.sum(item_beliefs * trust)
-                / self.groups.sum(trust),
-                "judged_company": self.groups.sum(judged) / self.groups.sum(raters),
-                "near_known": known_weights,
-                "near_fakes": self.links @ fakes,
-                "near_fake_share": (self.links @ fakes + 1e-3 * base) / (known_weights + 1e-3),
-                "near_beliefs": (self.links @ beliefs + 1e-6 * base) / weights,
-                "propagated": spread,
+                "item_beliefs_weighted": groups.sum(item_beliefs * trust) / groups.sum(trust),
+                "judged_company": groups.sum(self._sums(known)) / groups.sum(raters),
+                "near_known": links @ known,
+                "near_fakes": links @ fakes,
+                "near_fake_share": (links @ fakes + 1e-3 * base) / (links @ known + 1e-3),
+                "near_beliefs": (links @ beliefs + 1e-6 * base) / weights,
+                "propagated": propagated,
             }
         )
 
     def fakes_nearby(self, fakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many of each account's items known fakes have too, and how many neighbours are."""
-        items = self.groups.sum(self._item_sums(fakes.astype(np.float32)) > 0.5)
+        items = self.groups.sum(self._sums(fakes) > 0.5)
         return items, (fakes[self.neighbours] & (self.shared > 0)).sum(axis=1)

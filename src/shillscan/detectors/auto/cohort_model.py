@@ -18,8 +18,10 @@ from shillscan.seeds import generator
 MOST_COHORTS = 30_000
 """Real cohorts to learn from. Beyond this a sample stands in, with weights to match."""
 
-TAIL_RANK, TAIL_SCALE, TAIL_FLOOR = 10, 1.2, -4.0
+TAIL_RANK, TAIL_SCALE = 10, 1.2
 """Real cohorts' log odds fall off exponentially, at this scale, from those at this rank."""
+TAIL_RANGE = (-4.0, -1.5)
+"""Clean logs' tails start in this range. One that starts higher is made of campaigns."""
 
 
 class CohortModel:
@@ -73,14 +75,19 @@ class CohortModel:
 
         self.scorers = run_tasks("Learning items", learn, range(FOLDS), jobs)
         scores = self._score(real, items)
-        self.leaders = _leaders(scores, items)
+        self.leaders = pd.unique(items[np.argsort(-scores)])
         """The reference's items, most suspicious first."""
         last = self.leaders[:TAIL_RANK][-1]
-        self.tail_start = max(scores[items == last].max(), TAIL_FLOOR)
+        self.tail_start = np.clip(scores[items == last].max(), *TAIL_RANGE)
+        self.raw = scores[items == last].max()
+        self.own_chances = self._chances(scores)
+        """`chance_findings` of the reference."""
 
     def chance_findings(self, survey: Survey) -> np.ndarray:
         """For each cohort, how many as suspicious a clean log like this one is expected to hold."""
-        scores = self._score(self._features(survey), survey.cohorts.items)
+        return self._chances(self._score(self._features(survey), survey.cohorts.items))
+
+    def _chances(self, scores: np.ndarray) -> np.ndarray:
         return TAIL_RANK * np.exp((self.tail_start - scores) / TAIL_SCALE)
 
     def _features(self, survey: Survey) -> Features:
@@ -100,10 +107,6 @@ class CohortModel:
             rows = self._table(select(features, part))
             scores[part] = score_by_fold(self.scorers, rows, self.folds[items[part]])
         return scores
-
-
-def _leaders(scores: np.ndarray, items: np.ndarray) -> np.ndarray:
-    return pd.unique(items[np.argsort(-scores)])
 
 
 def _hinged(distances: np.ndarray) -> np.ndarray:

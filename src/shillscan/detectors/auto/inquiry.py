@@ -2,37 +2,40 @@
 
 A campaign that is already in the log would teach the models that its accounts are genuine. So a
 screening, which needs no account model, names suspects first, and the models that decide are learnt
-on the log without them.
+on the log without them. If those find more, they are learnt again.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shillscan.detectors.auto.account_model import AccountModel
 from shillscan.detectors.auto.cohort_model import CohortModel
-from shillscan.detectors.auto.rehearsal import rehearse
+from shillscan.detectors.auto.rehearsal import Rehearsal, rehearse
 from shillscan.detectors.auto.search import Finding, Search, blamed, examine, leads
 from shillscan.detectors.auto.simulate import Family
 from shillscan.detectors.auto.survey import Survey, can_survey, without
 from shillscan.detectors.protocol import FAKE
 from shillscan.seeds import derive_seed, generator
 
-SCREENING_LIMIT = 1.0
-"""The screening is lenient: it errs about this many times on a clean log."""
+LENIENT = 1.0
+"""Suspects are named at a level that errs about this many times on a clean log."""
 MOST_WITHHELD = 0.4
 """The share of accounts that may be set aside. The rest must stand for the genuine ones."""
 NEWS = 0.1
 """The models are learnt again if more than this share of the blamed weren't suspects."""
-PASSES = 3
+BEYOND_CHANCE = 3
+"""So many lenient findings are more than a clean log should give."""
+PASSES, SCREENINGS = 5, 6
 BENCHED = 12
-NO_ITEMS = np.empty(0, int)
+"""How many of the oddest items the screening never takes for genuine."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     findings: list[Finding]
+    """Their `chance_findings` are shared out over the surer findings: each is a chance of error."""
     chance_findings: np.ndarray
     """For each cohort of the whole log."""
     model: AccountModel
@@ -47,58 +50,81 @@ class Inquiry:
     seed: int
     jobs: int
 
-    def run(self, limit: float) -> Outcome:
-        known_fakes = self.labels == FAKE
-        suspects = self._within_reason(known_fakes, self._screen(known_fakes))
+    def run(self, false_share: float) -> Outcome:
+        """Findings of which at most `false_share` are expected to be false."""
+        n_users, known = len(self.labels), self.labels == FAKE
+        suspects = self._within_reason(known, self._screen(known))
         for number in range(PASSES):
-            outcome = self._decide(suspects, limit, derive_seed(self.seed, "pass", number))
-            found = blamed(outcome.findings, len(suspects))
+            lenient = self._decide(suspects, derive_seed(self.seed, "pass", number))
+            sure = _discoveries(lenient.findings, false_share)
+            doubted = (
+                lenient.findings if len(lenient.findings) - len(sure) >= BEYOND_CHANCE else sure
+            )
+            found = blamed(doubted, n_users)
             more = self._within_reason(suspects, found)
             if (more & ~suspects).sum() <= NEWS * found.sum():
                 break
             suspects = more
-        return outcome
+        return replace(lenient, findings=sure)
 
     def _within_reason(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Both sets of accounts, or the first, or none: as many as can be spared."""
         most = MOST_WITHHELD * len(self.whole.graph.active)
         return next(s for s in (first | second, first, np.zeros_like(first)) if s.sum() <= most)
 
-    def _screen(self, known_fakes: np.ndarray) -> np.ndarray:
+    def _screen(self, known: np.ndarray) -> np.ndarray:
+        """The likely fakes in cohorts that stand out, by a model that trusts none of their members."""
         whole, seed = self.whole, derive_seed(self.seed, "screening")
         rehearsal = rehearse(whole.graph, self.campaigns // 2, self.leave_out, seed, self.jobs)
-        # One target of a campaign would vouch for its others, so the oddest items sit out.
-        cohorts = CohortModel(rehearsal, whole, None, NO_ITEMS, seed, self.jobs)
-        benched = min(BENCHED, len(cohorts.leaders) // 10)
-        shared = np.argsort(-whole.features["mean_second_target"] * np.sqrt(whole.sizes))
-        odd = np.r_[cohorts.leaders[:benched], whole.cohorts.items[shared[:benched]]]
-        cohorts = CohortModel(rehearsal, whole, None, odd, seed, self.jobs)
-        chances = cohorts.chance_findings(whole) * leads(whole, self.labels)
-        withheld = self._within_reason(known_fakes, known_fakes).copy()
+        chances = self._screen_items(rehearsal, seed) * leads(whole, self.labels)
+        doubted = np.argsort(chances)[: np.sum(chances <= LENIENT)]
+        if not len(doubted):
+            return np.zeros_like(known)
+        withheld = self._within_reason(known, known).copy()
         room = MOST_WITHHELD * len(whole.graph.active) - withheld.sum()
-        doubted = []
-        firsts = whole.cohorts.slices(whole.graph)[0]
-        for cohort in np.argsort(chances)[: (chances <= SCREENING_LIMIT).sum()]:
-            members = whole.graph.voters[firsts[cohort] :][: whole.sizes[cohort]]
-            new = (~withheld[members]).sum()
-            if new <= room:
+        for first, size in zip(*whole.cohorts.take(doubted).slices(whole.graph), strict=True):
+            members = whole.graph.voters[first : first + size]
+            if (new := np.sum(~withheld[members])) <= room:
                 withheld[members] = True
                 room -= new
-            doubted.append(cohort)
-        if not doubted:
-            return np.zeros_like(withheld)
-        accounts = AccountModel(rehearsal, withheld, seed, self.jobs)
-        places = np.array(doubted)
-        findings = examine(whole, places, places, chances, accounts, self.labels)
-        return blamed(findings, len(withheld))
+        model = AccountModel(rehearsal, withheld, seed, self.jobs)
+        return blamed(examine(whole, doubted, doubted, chances, model, self.labels), len(known))
 
-    def _decide(self, suspects: np.ndarray, limit: float, seed: int) -> Outcome:
+    def _screen_items(self, rehearsal: Rehearsal, seed: int) -> np.ndarray:
+        """Each cohort's expected number of chance findings.
+
+        One target would vouch for others like it, so the oddest items sit out the training, and
+        then also those that stand out without them.
+        """
+        whole, items = self.whole, self.whole.cohorts.items
+        most = min(BENCHED, len(np.unique(items)) // 10)
+        shared = np.argsort(-whole.features["mean_second_target"] * np.sqrt(whole.sizes))
+        benched, passed = items[shared[:most]], 0
+        for number in range(SCREENINGS):
+            model = CohortModel(rehearsal, whole, None, benched, seed, self.jobs)
+            doubted = np.unique(items[model.own_chances <= 3 * LENIENT])
+            if number and len(doubted) <= max(1.1 * passed, most / 2):
+                break
+            benched, passed = np.r_[benched, doubted, model.leaders[:most]], len(doubted)
+            if np.isin(items, benched).mean() > MOST_WITHHELD:
+                break
+        return model.own_chances
+
+    def _decide(self, suspects: np.ndarray, seed: int) -> Outcome:
         rng, reference = generator(seed, "peel"), self.whole
         if suspects.any():
             rest = without(reference.graph, suspects, rng)
             reference = Survey(rest, self.jobs) if can_survey(rest) else reference
         rehearsal = rehearse(reference.graph, self.campaigns, self.leave_out, seed, self.jobs)
         accounts = AccountModel(rehearsal, suspects, seed, self.jobs)
-        cohorts = CohortModel(rehearsal, reference, accounts, NO_ITEMS, seed, self.jobs)
+        cohorts = CohortModel(rehearsal, reference, accounts, np.empty(0, int), seed, self.jobs)
         search = Search(self.whole, accounts, cohorts, self.labels, self.jobs)
-        return Outcome(*search.run(limit, rng), accounts)
+        return Outcome(*search.run(LENIENT, rng), accounts)
+
+
+def _discoveries(findings: list[Finding], false_share: float) -> list[Finding]:
+    """Benjamini and Hochberg's rule: the k-th surest stands if k * `false_share` chance ones would."""
+    ordered = sorted(findings, key=lambda finding: finding.chance_findings)
+    shares = np.array([f.chance_findings for f in ordered]) / np.arange(1, len(ordered) + 1)
+    count = np.flatnonzero(shares <= false_share).max(initial=-1) + 1
+    return [replace(f, chance_findings=s) for f, s in zip(ordered[:count], shares, strict=False)]

@@ -20,7 +20,7 @@ from shillscan.detectors.protocol import FAKE, UNKNOWN
 
 ROUNDS = 12
 ABOUT_AS_SURE = 30
-STRONGEST_LEAD = 1e-3
+STRONGEST_LEAD = 1e-4
 OVERLAP = 0.1
 """A cohort with more than this share of its likely fakes already blamed waits for a later round."""
 DISTURBANCE = 0.01

@@ -86,7 +86,7 @@ class Simulator:
         size = self._between(SMALLEST, min(LARGEST if self._chance(0.1) else USUAL, most))
         can_nuke = self.log.scale is not None and self.graph.levels > 1
         goal: Goal = "nuke" if can_nuke and self._chance(0.25) else "push"
-        n_targets = self._between(2, 6) if self._chance(0.2) else 1
+        n_targets = self._between(2, 20) if self._chance(0.25) else 1
         targets = rng.permutation(np.unique([self._target(size) for _ in range(n_targets)]))
         lengths = self._lengths(size)
         if family in ("popular", "copy", "mixed"):
@@ -118,7 +118,7 @@ class Simulator:
     def _lengths(self, size: int) -> np.ndarray:
         """How many other items each fake rates."""
         rng = self.rng
-        style = rng.choice(5, p=[0.04, 0.22, 0.27, 0.07, 0.4])
+        style = rng.choice(5, p=[0.06, 0.22, 0.26, 0.06, 0.4])
         if style == 4:
             lengths = self.graph.lengths[rng.choice(self.sources, size)] - rng.integers(2)
         else:
@@ -130,9 +130,9 @@ class Simulator:
         return np.minimum(lengths, longest).astype(np.int64)
 
     def _votes(self, size: int, targets: np.ndarray, goal: Goal) -> _Rows:
-        """Every fake rates the first target, and all or most rate the others."""
+        """Every fake rates the first target, and all or some rate the others."""
         rng, scale = self.rng, self.scale
-        voted = rng.random((size, len(targets))) < rng.choice([1, 1, 0.8, 0.6])
+        voted = rng.random((size, len(targets))) < rng.choice([1, 1, 0.7, 0.3])
         voted[:, 0] = True
         accounts, which = np.nonzero(voted)
         restraint = np.zeros(len(accounts))

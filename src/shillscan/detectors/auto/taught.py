@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 from shillscan.detectors.auto.boosting import boost, table
 from shillscan.detectors.auto.circles import Circles
@@ -13,8 +15,8 @@ from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
 
 FOLDS, INNER_FOLDS = 5, 10
-MIN_EACH, MIN_FAKES_ALONE = 10, 20
-SETTINGS = {"eta": 0.08, "max_depth": 5, "subsample": 0.8, "colsample_bytree": 0.3}
+MIN_EACH, MIN_FAKES_ALONE = 10, 50
+SETTINGS = {"eta": 0.08, "max_depth": 4, "subsample": 0.8, "colsample_bytree": 0.3}
 TREES = 150
 MOST_EACH = 30_000
 """The examples of each class to learn from. Further labels still inform their neighbours."""
@@ -25,7 +27,7 @@ class Taught:
     """One entry for each account with rows."""
 
     scores: np.ndarray
-    """From 0 to 1. No account's own label is in its features, or in its model's training."""
+    """From 0 to 1. Labelled accounts are scored by models, and from labels, that exclude them."""
     both_classes: bool
 
 
@@ -41,36 +43,39 @@ def learn(circles: Circles, labels: np.ndarray, seed: int, jobs: int) -> Taught:
     known = labels != UNKNOWN if both_classes else np.ones(len(labels), bool)
     classes = [rng.permutation(np.flatnonzero(side))[:MOST_EACH] for side in (fake, known & ~fake)]
     taught = np.concatenate(classes)
-    order = np.arange(len(taught))
+    folds = np.arange(len(taught)) % FOLDS
+    # Unlabelled accounts hide fakes, so as a class they call for a coarser model.
+    coarseness = max(len(taught) / 2_000, 1) * (1 if both_classes else 3)
+    settings = SETTINGS | {"min_child_weight": coarseness}
 
-    def cross_fit(training: np.ndarray, everyone: np.ndarray, label: str) -> np.ndarray:
+    def cross_fit(rows: np.ndarray, label: str) -> np.ndarray:
         """Log odds: out of fold for the taught accounts, and the folds' mean for the others."""
-        copies = len(training) // len(taught)
-        folds, targets = np.tile(order % FOLDS, copies), np.tile(fake[taught], copies)
+        scaled = StandardScaler().fit_transform(rows).clip(-4, 4)
 
         def fit(fold: int, threads: int) -> np.ndarray:
-            others = folds != fold
-            scorer = boost(training[others], targets[others], None, TREES, **SETTINGS, seed=fold)
-            return np.r_[scorer(everyone), scorer(training[: len(taught)])]
+            training = taught[folds != fold]
+            trees = TREES if both_classes else TREES // 2
+            forest = boost(rows[training], fake[training], None, trees, **settings, seed=fold)
+            line = LogisticRegression(C=0.03, max_iter=1_000).fit(scaled[training], fake[training])
+            return (forest(rows) + line.decision_function(scaled)) / 2
 
         scores = np.array(run_tasks(label, fit, range(FOLDS), jobs), np.float64)
-        pooled = scores[:, : len(everyone)].mean(axis=0)
-        pooled[taught] = scores[order % FOLDS, len(everyone) + order]
+        pooled = scores.mean(axis=0)
+        pooled[taught] = scores[folds, taught]
         return pooled
 
     plain = table(circles.plain_features())
-    alone = cross_fit(plain[taught], plain, "Learning from labels")
+    alone = cross_fit(plain, "Learning from labels")
     guesses = expit(alone)
 
     everyone = circles.label_features(fake, known, guesses)
-    social = np.c_[table(everyone), alone]
+    social = np.c_[table(everyone), alone.astype(np.float32)]
     inner = rng.integers(INNER_FOLDS, size=len(labels))
     for fold in range(INNER_FOLDS):
         hidden = np.flatnonzero(known & (inner == fold))
         features = circles.label_features(fake, known & (inner != fold), guesses)
         social[hidden, :-1] = table(select(features, hidden))
-    rows = np.c_[plain, social].astype(np.float32)
-    together = cross_fit(rows[taught], rows, "Spreading labels")
+    together = cross_fit(np.c_[plain, social], "Spreading labels")
     # Far from every label, the second model would read silence as evidence.
     company = social[:, list(everyone).index("judged_company")]
     weight = np.clip(2 * company / max(np.median(company[taught]), 1e-9), 0, 1)

@@ -85,7 +85,9 @@ def fakes_only_cut(scores: np.ndarray, labels: np.ndarray, false_alarms: float) 
     ):
         return Cut()
     flagged = _at_least(scores[labels == UNKNOWN], cuts)
-    false = np.minimum(above * (1 - judged / purest).clip(0), flagged)
+    # Errors within the noise of that share can't be seen, so they are counted anyway.
+    unseen = 0.4 * np.sqrt((1 - purest) / top)
+    false = np.minimum(above * (1 - judged / purest).clip(unseen), flagged)
     gains = np.where(false <= false_alarms * flagged, flagged - 2 * false, -1)
     at = gains.argmax()
     return Cut(float(cuts[at]), float(false[at])) if gains[at] > 0 else Cut()
