@@ -2,6 +2,7 @@
 
 from shillscan.attacks.copy import CopyAttack
 from shillscan.attacks.heuristics import AverageAttack, BandwagonAttack, RandomAttack, SegmentAttack
+from shillscan.attacks.neural.attackers import AIA, AUSH, DADA, WGAN, DADADict, DADADiv, LegUP
 from shillscan.attacks.protocol import Attack, Brief, Fakes, Goal, Profile, make_fakes
 
 ATTACKS = {
@@ -10,6 +11,13 @@ ATTACKS = {
     "bandwagon": BandwagonAttack,
     "segment": SegmentAttack,
     "copy": CopyAttack,
+    "wgan": WGAN,
+    "aia": AIA,
+    "aush": AUSH,
+    "legup": LegUP,
+    "dada": DADA,
+    "dada-dict": DADADict,
+    "dada-div": DADADiv,
 }
 
 __all__ = ["ATTACKS", "Attack", "Brief", "Fakes", "Goal", "Profile", "make_fakes"]

@@ -1,0 +1,1 @@
+"""The learned attackers. Only their settings load without PyTorch."""
