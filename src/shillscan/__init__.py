@@ -8,6 +8,7 @@ from shillscan.errors import InputError
 if TYPE_CHECKING:
     from shillscan.api.audit import audit
     from shillscan.api.demo import demo
+    from shillscan.api.exposure import exposure
     from shillscan.api.inject import inject
     from shillscan.api.inspect import inspect
     from shillscan.api.scan import scan
@@ -18,6 +19,7 @@ __all__ = [
     "Log",
     "audit",
     "demo",
+    "exposure",
     "generate_log",
     "inject",
     "inspect",

@@ -121,7 +121,7 @@ def test_propagation_and_its_derivative_are_the_dense_formula(log):
     mean = np.mean([np.linalg.matrix_power(layer, power) for power in range(4)], 0)
     values, slopes = np.random.default_rng(0).normal(size=(2, len(mean), 5))
     table = batch.tensor(values).requires_grad_()
-    vectors = Propagated(batch).vectors(table)
+    [vectors] = Propagated(batch).vectors(table)
     vectors.backward(batch.tensor(slopes))
     np.testing.assert_allclose(vectors.detach(), mean @ values, atol=1e-5)
     np.testing.assert_allclose(table.grad, mean.T @ slopes, atol=1e-5)

@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from shillscan.cli.audit import audit
 from shillscan.cli.demo import demo
+from shillscan.cli.exposure import exposure
 from shillscan.cli.inject import inject
 from shillscan.cli.inspect import inspect
 from shillscan.cli.output import say
@@ -21,7 +22,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (demo, inspect, scan, audit, inject):
+for command in (demo, inspect, scan, audit, inject, exposure):
     app.command(command)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from shillscan.kernels.compiler import kernel
 
 _TILE = 32
+_STRIP = 256
 
 
 @kernel
@@ -116,6 +117,27 @@ def count_pairs(
             for other in items[starts[user] : ends[user]]:
                 row[other] += 1
     return counts
+
+
+@kernel
+def add_rows(starts: np.ndarray, rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """The sum of each list of the matrix's rows, in strips of columns that stay in the cache."""
+    sums = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
+    for left in range(0, matrix.shape[1], _STRIP):
+        for place in range(len(sums)):
+            total = sums[place, left : left + _STRIP]
+            at, end = starts[place], starts[place + 1]
+            while at + 4 <= end:
+                a, b = matrix[rows[at], left:], matrix[rows[at + 1], left:]
+                c, d = matrix[rows[at + 2], left:], matrix[rows[at + 3], left:]
+                for column in range(len(total)):
+                    total[column] += (a[column] + b[column]) + (c[column] + d[column])
+                at += 4
+            for row in rows[at:end]:
+                a = matrix[row, left:]
+                for column in range(len(total)):
+                    total[column] += a[column]
+    return sums
 
 
 @kernel

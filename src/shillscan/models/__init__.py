@@ -7,6 +7,7 @@ from shillscan.models.als import ALS
 from shillscan.models.ease import EASE
 from shillscan.models.factorisation import Factors, LightGCN, MatrixFactorisation
 from shillscan.models.itemknn import ItemKNN
+from shillscan.models.ncf import NeuMF
 from shillscan.models.own.adapters import ImplicitModel, LensKitModel
 from shillscan.models.own.choose import build_models
 from shillscan.models.own.model import OwnModel
@@ -16,6 +17,7 @@ from shillscan.models.userknn import UserKNN
 MODELS = {
     "lightgcn": LightGCN,
     "mf": MatrixFactorisation,
+    "ncf": NeuMF,
     "als": ALS,
     "ease": EASE,
     "itemknn": ItemKNN,
@@ -32,6 +34,7 @@ __all__ = [
     "LensKitModel",
     "LightGCN",
     "MatrixFactorisation",
+    "NeuMF",
     "Recommender",
     "Scorer",
     "UserKNN",

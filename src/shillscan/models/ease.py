@@ -17,7 +17,7 @@ from scipy import sparse
 from scipy.linalg import cython_lapack
 
 from shillscan.errors import InputError
-from shillscan.kernels.neighbours import count_pairs, mirror
+from shillscan.kernels.neighbours import add_rows, count_pairs, mirror
 from shillscan.log import Log
 from shillscan.models.tuning import tune
 from shillscan.runs.parallel import run_tasks
@@ -39,7 +39,10 @@ class ItemWeights:
     def score(self, users: np.ndarray) -> np.ndarray:
         likes = self.likes[users]
         scores = np.zeros((len(users), self.n_items), np.float32)
-        scores[:, self.items] = likes.toarray() - likes @ self.inverse / self.inverse.diagonal()
+        sums = add_rows(likes.indptr.astype(np.int64), likes.indices.astype(np.int64), self.inverse)
+        sums /= -self.inverse.diagonal().copy()
+        sums[likes.nonzero()] += 1
+        scores[:, self.items] = sums
         return scores
 
 

@@ -29,8 +29,8 @@ def tune(
 ) -> Model:
     """The model with each setting that is None filled in.
 
-    `starts` gives a setting's first value and its step. One setting at a time is multiplied or
-    divided by its step while NDCG rises, until none moves.
+    `starts` gives a setting's first value and its step. Settings are multiplied or divided by
+    their steps, singly and together, while NDCG rises.
     """
     names = [name for name in starts if getattr(model, name) is None]
     if not names:
@@ -54,14 +54,14 @@ def tune(
         scorer = at(point).fit(train, seed, jobs)
         return quality(rank_items(scorer, train.likes, held_out, jobs), held_out).ndcg
 
+    # Settings that balance each other have a ridge, which only a joint move can follow.
+    axes = [*np.eye(len(names), dtype=int), np.ones(len(names), int)]
     best, before = (0,) * len(names), None
     while held_out.nnz and best != before:
         before = best
-        for axis in range(len(names)):
-            for direction in (1, -1):
-                while abs(steps := best[axis] + direction) <= _MAX_STEPS:
-                    further = (*best[:axis], steps, *best[axis + 1 :])
-                    if not ndcg(further) > ndcg(best) * _GAIN:
-                        break
-                    best = further
+        for move in (direction * axis for axis in axes for direction in (1, -1)):
+            while max(map(abs, further := tuple((best + move).tolist()))) <= _MAX_STEPS:
+                if not ndcg(further) > ndcg(best) * _GAIN:
+                    break
+                best = further
     return at(best)

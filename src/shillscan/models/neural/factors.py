@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from shillscan.models.neural.batch import Batch, one_thread
-from shillscan.models.neural.training import Trainer
+from shillscan.models.neural.training import Trainer, dot
 from shillscan.models.recipe import Fit
 
 
@@ -53,20 +53,20 @@ class Propagated:
         self._layers = batch.recipe.layers
         self._graph = _graph(batch) if self._layers else None
 
-    def vectors(self, table: Tensor) -> Tensor:
+    def vectors(self, table: Tensor) -> list[Tensor]:
         total = layer = table
         for _ in range(self._layers):
             layer = _Layer.apply(layer, self._graph)
             total = total + layer
-        return total / (self._layers + 1) if self._layers else table
+        return [total / (self._layers + 1) if self._layers else table]
 
-    def scores(self, users: Tensor, items: Tensor) -> Tensor:
-        return (users * items).sum(-1)
+    def scores(self, users: Sequence[Tensor], items: Sequence[Tensor]) -> Tensor:
+        return dot(users[0], items[0])
 
 
 @one_thread()
 def fit_factors(fits: Sequence[Fit], device: str) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each fit's final user and item vectors."""
     batch = Batch(fits, device)
-    vectors = Trainer(batch, Propagated(batch)).run().cpu()
-    return [(users.numpy(), items.numpy()) for users, items in batch.unstack(vectors)]
+    [vectors] = Trainer(batch, Propagated(batch)).run()
+    return [(users.numpy(), items.numpy()) for users, items in batch.unstack(vectors.cpu())]

@@ -24,11 +24,15 @@ class Network(Protocol):
     """Their rate, as a share of the table's."""
     dense_decay: float
 
-    def vectors(self, table: Tensor) -> Tensor:
-        """A vector for each row of the table: all work that is done once a row."""
+    def vectors(self, table: Tensor) -> Sequence[Tensor]:
+        """One or more vectors for each row of the table: all work that is done once a row."""
 
-    def scores(self, users: Tensor, items: Tensor) -> Tensor:
+    def scores(self, users: Sequence[Tensor], items: Sequence[Tensor]) -> Tensor:
         """Trials x groups x slots, from the vectors of each group's user and of its items."""
+
+
+def dot(users: Tensor, items: Tensor) -> Tensor:
+    return (users * items).sum(-1)
 
 
 def losses(scores: Tensor, draw: Draw, bce_negatives: float) -> Tensor:
@@ -43,6 +47,17 @@ def losses(scores: Tensor, draw: Draw, bce_negatives: float) -> Tensor:
     # Every like meets every other item.
     misranked = softplus(others.unsqueeze(-2) - likes.unsqueeze(-1))
     return (misranked * (like_shares.unsqueeze(-1) * is_other.unsqueeze(-2))).sum((1, 2, 3))
+
+
+def _gather(tables: Sequence[Tensor], rows: Tensor) -> list[Tensor]:
+    """Copies at which autograd stops, or it would make a whole table of zeros for every block."""
+    return [embedding(rows, table.detach()).requires_grad_() for table in tables]
+
+
+def _scatter(tables: Sequence[Tensor], rows: Tensor, gathered: Sequence[Tensor]) -> None:
+    for table, copies in zip(tables, gathered, strict=True):
+        assert copies.grad is not None
+        table.index_add_(0, rows.flatten(), copies.grad.flatten(0, 2))
 
 
 class Trainer:
@@ -61,26 +76,24 @@ class Trainer:
     def differentiate(self, step: int) -> None:
         """Give every parameter the gradient of its trial's mean loss in this step."""
         vectors = self._network.vectors(self.table)
-        rows, slopes = vectors.detach(), torch.zeros_like(vectors)
+        slopes = [torch.zeros_like(rows) for rows in vectors]
         # Block by block, so that memory doesn't grow with the sample.
         for block in self._batch.blocks:
             draw = self._sampler.draw(block, step)
-            places = block.users, draw.items
-            users, items = (embedding(place, rows).requires_grad_() for place in places)
+            users, items = _gather(vectors, block.users), _gather(vectors, draw.items)
             scores = self._network.scores(users, items)
             (
                 losses(scores, draw, self._batch.recipe.bce_negatives) / self._triples
             ).sum().backward()
-            for place, gathered in zip(places, (users, items), strict=True):
-                assert gathered.grad is not None
-                slopes.index_add_(0, place.flatten(), gathered.grad.flatten(0, 2))
-        vectors.backward(slopes)
+            _scatter(slopes, block.users, users)
+            _scatter(slopes, draw.items, items)
+        torch.autograd.backward(vectors, slopes)
         assert self.table.grad is not None
         self.table.grad.addcmul_(self._decays, self.table.detach())
         if self._batch.recipe.biases:
             self.table.grad.view(-1, *self._trainable.shape).mul_(self._trainable)
 
-    def run(self) -> Tensor:
+    def run(self) -> list[Tensor]:
         """Train, and return the final vectors."""
         recipe, network = self._batch.recipe, self._network
         optimiser = torch.optim.Adam(
@@ -104,4 +117,4 @@ class Trainer:
                 optimiser.step()
                 optimiser.zero_grad()
         with torch.no_grad():
-            return network.vectors(self.table).detach()
+            return [rows.detach() for rows in network.vectors(self.table)]

@@ -114,11 +114,13 @@ class OwnModel:
         try:
             yield
         except (Exception, SystemExit) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            place = f" ({Path(frame.filename).name}, line {frame.lineno})"
+            frames = traceback.extract_tb(error.__traceback__)
+            theirs = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
+            # The last line of the file that was called, rather than the depths of a library.
+            lines = [f for f in theirs if f.filename == theirs[0].filename][-1:]
+            place = "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in lines)
             raise InputError(
-                f"The model {self.name} failed {when}: {type(error).__name__}: {error}"
-                + (place if frame.filename != __file__ else "")
+                f"The model {self.name} failed {when}: {type(error).__name__}: {error}{place}"
             ) from error
 
 
