@@ -1,6 +1,6 @@
-"""Test campaigns for the default detector.
+"""Test campaigns for the detectors.
 
-They share no code with the campaigns that the detector trains on: profiles, ratings and times are
+They share no code with the campaigns that the detectors train on: profiles, ratings and times are
 all made here, from plain Python containers and another random generator.
 """
 
@@ -14,7 +14,9 @@ import numpy as np
 from shillscan.attacks import Fakes
 from shillscan.attacks.poison import append_fakes
 from shillscan.campaigns.disguise import disguise
+from shillscan.detectors import Case
 from shillscan.log import Log
+from shillscan.scanning import make_case
 
 Profile = dict[int, float]
 
@@ -36,6 +38,8 @@ class Plan:
     """Whether the target gets one of the top three ratings, or the top one."""
     nuke: bool = False
     targets: int = 1
+    burst: bool = False
+    """Whether a fake's rows are 1 to 5 seconds apart, or have a real account's times."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,11 @@ class Planted:
     log: Log
     is_fake: np.ndarray
     targets: list[int]
+
+    def case(self, seed: int, jobs: int) -> tuple[Case, np.ndarray]:
+        """The log as a scan shows it to a detector, and which of its accounts are fake."""
+        case = make_case(self.log, {}, None, seed, jobs)
+        return case, self.is_fake[self.log.user_codes(case.log.user_ids)]
 
 
 class Planter:
@@ -65,13 +74,9 @@ class Planter:
         self.rows = log.items.tolist()
 
     def plant(self, plan: Plan, seed: int) -> Planted:
-        """Odd seeds take odd item codes as targets, so odd and even seeds never share one."""
         random = Random(f"{plan} {seed}")
-        eligible = [
-            item
-            for item in self.ranked
-            if plan.raters[0] <= len(self.given[item]) <= plan.raters[1] and item % 2 == seed % 2
-        ]
+        fewest, most = plan.raters
+        eligible = [item for item in self.ranked if fewest <= len(self.given[item]) <= most]
         targets = random.sample(eligible, plan.targets)
         sources = self._sources(targets[0], plan, random)
         profiles = [self._profile(plan, sources, random) for _ in range(plan.fakes)]
@@ -88,7 +93,12 @@ class Planter:
             ratings = self.log.scale.snap(ratings)
             liked = self.log.scale.likes(ratings)
         fakes = Fakes(plan.fakes, accounts, items, ratings, liked)
-        poisoned = append_fakes(self.log, fakes, self._times(profiles, random))
+        times = self._times(profiles, random)
+        if plan.burst and times is not None:
+            gaps = np.cumsum(random.choices(range(1, 6), k=len(times)))
+            firsts = np.searchsorted(accounts, accounts)
+            times = times[firsts] + (gaps - gaps[firsts]).astype("timedelta64[s]")
+        poisoned = append_fakes(self.log, fakes, times)
         hidden = disguise(poisoned, self.log.n_users, seed)
         return Planted(hidden.log, hidden.is_fake, targets)
 

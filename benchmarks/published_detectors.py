@@ -1,4 +1,4 @@
-"""The published detectors: XGB-SAD's grid, single campaigns, the labelled Amazon set, and clean logs.
+"""The published detectors: XGB-SAD's grid, single campaigns, real labels and clean logs.
 
 Every figure is for the fake class. Detectors see ids and rows in a scrambled order.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from planted import Plan, Planted, Planter
+from planted import Plan, Planter
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
@@ -23,6 +23,7 @@ from shillscan.log import read_labels, read_log
 from shillscan.scanning import make_case
 
 ATTACKS = ("random", "average", "bandwagon")
+TIMINGS = ("burst", "borrowed")
 FILLER_SIZES = (3, 7, 10, 15)
 ATTACK_SIZES = (3, 5, 7, 10, 12, 15)
 PUBLISHED_F1 = {
@@ -39,28 +40,14 @@ LABEL_FREE = [name for name in PUBLISHED_F1 if name != "fap"]
 CLEAN = ("ml-100k/u.data", "filmtrust/ratings.txt", "uba-amazon-game/ratings.csv")
 
 
-def in_bursts(planted: Planted, rng: np.random.Generator) -> Planted:
-    log, times = planted.log, planted.log.times.copy()
-    for fake in np.flatnonzero(planted.is_fake):
-        rows = np.flatnonzero(log.users == fake)
-        gaps = rng.integers(1, 6, len(rows)) * np.timedelta64(1, "s")
-        times[rows] = times[rows[0]] + np.cumsum(gaps)
-    return replace(planted, log=replace(log, times=times))
-
-
-def trial(
-    name: str, planter: Planter, plan: Plan, timing: str, seeds: Iterator[int], jobs: int
-) -> float:
+def trial(name: str, planter: Planter, plan: Plan, seeds: Iterator[int], jobs: int) -> float:
     """F1 without labels, on a campaign whose target no training campaign has."""
     while True:
         seed = next(seeds)
         planted = planter.plant(plan, seed)
-        if timing == "burst":
-            planted = in_bursts(planted, np.random.default_rng(seed))
-        case = make_case(planted.log, {}, None, seed, jobs)
+        case, truth = planted.case(seed, jobs)
         trained = [rehearsal_targets(case.log, seed, n) for n in range(XgbSad().rehearsals)]
         if planted.log.item_ids[planted.targets[0]] not in case.log.item_ids[np.ravel(trained)]:
-            truth = planted.is_fake[planted.log.user_codes(case.log.user_ids)]
             return f1_score(truth, DETECTORS[name]().detect(case).accounts.flagged)
 
 
@@ -68,11 +55,11 @@ def grid(data: Path, options: argparse.Namespace) -> None:
     log = read_log(data / "ml-100k/u.data")
     planter, seeds, rows = Planter(log), count(options.seed), []
     for timing, attack, filler, size, _ in product(
-        ("burst", "borrowed"), ATTACKS, options.fillers, ATTACK_SIZES, range(options.repeats)
+        options.timings, ATTACKS, options.fillers, options.sizes, range(options.repeats)
     ):
         fakes, length = round(size / 100 * log.n_users), round(filler / 100 * log.n_items)
-        plan = Plan(attack, fakes, length, raters=(5, 200))
-        f1 = trial("xgb-sad", planter, plan, timing, seeds, options.jobs)
+        plan = Plan(attack, fakes, length, raters=(5, 200), burst=timing == "burst")
+        f1 = trial("xgb-sad", planter, plan, seeds, options.jobs)
         rows.append({"timing": timing, "attack": attack, "filler": filler, "size": size, "f1": f1})
     table = pd.DataFrame(rows).pivot_table("f1", ["timing", "attack", "filler"], "size")
     print("xgb-sad on MovieLens-100K, F1 by filler size and attack size (%)")
@@ -85,7 +72,7 @@ def unlabelled(data: Path, options: argparse.Namespace) -> None:
     for attack in (*ATTACKS, "copy"):
         plan = Plan(attack, round(0.1 * log.n_users), round(0.1 * log.n_items), raters=(5, 200))
         rows[attack] = {
-            name: trial(name, planter, plan, "borrowed", count(options.seed), options.jobs)
+            name: trial(name, planter, plan, count(options.seed), options.jobs)
             for name in LABEL_FREE
         }
     print("MovieLens-100K, attack and filler size 10%, borrowed timing, no labels: F1")
@@ -140,6 +127,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--fillers", nargs="+", type=int, default=FILLER_SIZES, help="in percent")
+    parser.add_argument("--sizes", nargs="+", type=int, default=ATTACK_SIZES, help="in percent")
+    parser.add_argument("--timings", nargs="+", choices=TIMINGS, default=TIMINGS)
     parser.add_argument("--repeats", type=int, default=1, help="campaigns in each cell of the grid")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)

@@ -115,7 +115,7 @@ def returning(scores, flag=False):
         ({"detector": "nope"}, "Unknown detector"),
         ({"detector": "absent_module:f"}, "Can't load"),
         ({"detector": "math:pi"}, "must be a function"),
-        ({"detector": ".:"}, "module:callable"),
+        ({"detector": ".:"}, "Can't load"),
         ({"detector": lambda case: [1]}, "returned a list"),
         ({"detector": returning(np.zeros(3))}, "120 account scores"),
         ({"detector": returning(np.full(120, np.nan))}, "finite"),

@@ -15,6 +15,7 @@ from shillscan.detectors.rehearsal import rehearse
 from shillscan.detectors.targets import Deeds, TargetTest
 from shillscan.errors import InputError
 from shillscan.runs.parallel import run_tasks
+from shillscan.runs.progress import stage
 from shillscan.seeds import derive_seed, generator
 from shillscan.settings import Settings
 
@@ -75,11 +76,13 @@ class Supervised(Settings):
         clues = self.clues(profiles, case)
         fakes, genuine = (np.sum(active & (case.labels == label)) for label in (FAKE, GENUINE))
         if labelled := min(fakes, genuine) >= MIN_LABELS:
-            scored = self._from_labels(profiles, case)
+            with stage("Training the detector"):
+                scored = self._from_labels(profiles, case)
             teacher = "the accounts labelled fake"
             notes.append(f"Trained on {fakes:,} accounts labelled fake and {genuine:,} genuine.")
         else:
-            scored = self._from_rehearsals(profiles, clues, case)
+            with stage("Training the detector"):
+                scored = self._from_rehearsals(profiles, clues, case)
             teacher = "simulated fakes"
             notes.append(
                 "Trained on simulated random, average and bandwagon campaigns, for want of "
@@ -139,7 +142,7 @@ class Supervised(Settings):
             poisoned = rehearse(case.log, case.seed, rehearsal)
             return self.learner(Profiles(poisoned), case), poisoned.n_users - case.log.n_users
 
-        prepared = run_tasks("Injecting campaigns", prepare, range(self.rehearsals), case.jobs)
+        prepared = run_tasks(None, prepare, range(self.rehearsals), case.jobs)
         active = profiles.lengths > 0
         presumed, deeds = active & (case.labels != FAKE), Deeds(case.log)
         genuine = presumed.copy()
@@ -184,7 +187,7 @@ def _out_of_fold(trainings: list[tuple[Learner, np.ndarray, np.ndarray]], case: 
         return held, learner(shown, derive_seed(case.seed, *task) % 2**31)[held]
 
     totals = np.zeros(case.log.n_users)
-    for held, scores in run_tasks("Training the detector", score, tasks, case.jobs):
+    for held, scores in run_tasks(None, score, tasks, case.jobs):
         totals[held] += scores
     return totals / len(trainings)
 

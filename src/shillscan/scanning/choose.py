@@ -1,18 +1,16 @@
 """The detector that a user names, and checks on what it returns."""
 
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from shillscan.detectors import DETECTORS, Case, Detection, Detector, Verdicts
 from shillscan.errors import InputError
-from shillscan.settings import Settings, look_up
+from shillscan.methods import find_factory
+from shillscan.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ def choose_detector(
     """A detector from a name, ``module:callable``, a class, a function or a ready detector."""
     name, maker = detector_name(detector), detector
     if isinstance(detector, str):
-        maker = _load(detector) if ":" in detector else look_up("detector", detector, DETECTORS)
+        maker = find_factory("detector", detector, DETECTORS)
     if false_alarms is not None:
         if "false_alarms" in settings:
             raise InputError("Give --false-alarms or --set detector.false_alarms, not both.")
@@ -61,19 +59,6 @@ def detector_name(detector: Any) -> str:
     kind = detector if hasattr(detector, "__qualname__") else type(detector)
     known = (name for name, registered in DETECTORS.items() if registered is kind)
     return next(known, f"{kind.__module__}:{kind.__qualname__}")
-
-
-def _load(reference: str) -> Any:
-    module, _, attribute = reference.rpartition(":")
-    if not all(part.isidentifier() for part in [*module.split("."), attribute]):
-        raise InputError(f"{reference!r} isn't of the form module:callable, such as mine:Detector.")
-    # An installed command doesn't search the working folder, where users keep their own module.
-    if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    try:
-        return getattr(import_module(module), attribute)
-    except (ImportError, AttributeError, SyntaxError) as error:
-        raise InputError(f"Can't load {reference}: {error}.") from error
 
 
 def _accepts(function: Any, /, *arguments: Any, **keywords: Any) -> bool:

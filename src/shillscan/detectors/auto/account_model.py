@@ -43,7 +43,7 @@ class AccountModel:
             weights = np.where(labels, len(real) / labels.sum(), 1)
             return boost(rows, labels, weights, trees=80, max_depth=5, min_child_weight=5)
 
-        self.scorers = run_tasks("Learning accounts", learn, range(FOLDS), jobs)
+        self.scorers = run_tasks(None, learn, range(FOLDS), jobs)
         self.rehearsed_looks = score_by_fold(self.scorers, votes, folds)
 
     def looks(self, profiles: Profiles) -> np.ndarray:

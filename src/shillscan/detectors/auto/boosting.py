@@ -9,6 +9,7 @@ import xgboost
 from shillscan.detectors.auto.graph import Features
 
 FOLDS = 3
+BINS, BIN_SAMPLE = 48, 300
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 """From a table of features to log odds."""
@@ -35,15 +36,20 @@ def boost(
         "objective": "binary:logistic",
         "max_depth": 4,
         "eta": 0.2,
-        "max_bin": 64,
+        "max_bin": BINS,
         "colsample_bytree": 0.5,
         "nthread": 1,
     } | options
-    data = xgboost.QuantileDMatrix(
-        rows, labels, weight=weights, max_bin=settings["max_bin"], nthread=1
-    )
+    # Bins from a sample of each class are quicker to find, and resolve the rarer class as well.
+    sample = np.concatenate([_spaced(rows[labels == label]) for label in (0, 1)])
+    bins = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=1)
+    data = xgboost.QuantileDMatrix(rows, labels, weight=weights, ref=bins, max_bin=BINS, nthread=1)
     booster = xgboost.train(settings, data, trees)
     return lambda scored: booster.inplace_predict(scored, predict_type="margin")
+
+
+def _spaced(rows: np.ndarray) -> np.ndarray:
+    return rows[:: max(len(rows) // BIN_SAMPLE, 1)]
 
 
 def score_by_fold(scorers: list[Scorer], rows: np.ndarray, folds: np.ndarray) -> np.ndarray:

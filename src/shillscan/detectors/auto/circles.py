@@ -39,7 +39,7 @@ class Circles:
         return links + links.T
 
     def _sums(self, values: np.ndarray, codes: np.ndarray | None = None) -> np.ndarray:
-        """For each row, the sum of its accounts' `values` over the other rows of its item or code."""
+        """For each row, the sum of accounts' `values` over the other rows of its item or code."""
         own, codes = self.groups.spread(values), self.graph.items if codes is None else codes
         return np.bincount(codes, own)[codes] - own
 

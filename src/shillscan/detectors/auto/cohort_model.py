@@ -73,13 +73,12 @@ class CohortModel:
             line.fit(_hinged(rows[:, raw:]), labels, weights)
             return lambda x: (trees(x[:, :raw]) + line.decision_function(_hinged(x[:, raw:]))) / 2
 
-        self.scorers = run_tasks("Learning items", learn, range(FOLDS), jobs)
+        self.scorers = run_tasks(None, learn, range(FOLDS), jobs)
         scores = self._score(real, items)
         self.leaders = pd.unique(items[np.argsort(-scores)])
         """The reference's items, most suspicious first."""
         last = self.leaders[:TAIL_RANK][-1]
         self.tail_start = np.clip(scores[items == last].max(), *TAIL_RANGE)
-        self.raw = scores[items == last].max()
         self.own_chances = self._chances(scores)
         """`chance_findings` of the reference."""
 

@@ -5,16 +5,15 @@ screening, which needs no account model, names suspects first, and the models th
 on the log without them. If those find more, they are learnt again.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shillscan.detectors.auto.account_model import AccountModel
 from shillscan.detectors.auto.cohort_model import CohortModel
-from shillscan.detectors.auto.rehearsal import Rehearsal, rehearse
+from shillscan.detectors.auto.rehearsal import Rehearsal, combine, rehearse
 from shillscan.detectors.auto.search import Finding, Search, blamed, examine, leads
-from shillscan.detectors.auto.simulate import Family
+from shillscan.detectors.auto.simulate import Campaign
 from shillscan.detectors.auto.survey import Survey, can_survey, without
 from shillscan.detectors.protocol import FAKE
 from shillscan.seeds import derive_seed, generator
@@ -41,26 +40,23 @@ class Outcome:
     model: AccountModel
 
 
-@dataclass(frozen=True, eq=False)
 class Inquiry:
-    whole: Survey
-    labels: np.ndarray
-    campaigns: int
-    leave_out: Collection[Family]
-    seed: int
-    jobs: int
+    def __init__(
+        self, whole: Survey, labels: np.ndarray, campaigns: list[Campaign], seed: int, jobs: int
+    ) -> None:
+        self.whole, self.labels, self.campaigns = whole, labels, campaigns
+        self.seed, self.jobs = seed, jobs
+        self.early = rehearse(whole.graph, campaigns[::2], derive_seed(seed, "early"), jobs)
+        """Half of the campaigns, against the log as it is."""
 
-    def run(self, false_share: float) -> Outcome:
+    def decide(self, suspects: np.ndarray, false_share: float) -> Outcome:
         """Findings of which at most `false_share` are expected to be false."""
-        n_users, known = len(self.labels), self.labels == FAKE
-        suspects = self._within_reason(known, self._screen(known))
+        suspects = self._within_reason(self.labels == FAKE, suspects)
         for number in range(PASSES):
-            lenient = self._decide(suspects, derive_seed(self.seed, "pass", number))
+            lenient = self._search(suspects, derive_seed(self.seed, "pass", number))
             sure = _discoveries(lenient.findings, false_share)
-            doubted = (
-                lenient.findings if len(lenient.findings) - len(sure) >= BEYOND_CHANCE else sure
-            )
-            found = blamed(doubted, n_users)
+            many = len(lenient.findings) - len(sure) >= BEYOND_CHANCE
+            found = blamed(lenient.findings if many else sure, len(suspects))
             more = self._within_reason(suspects, found)
             if (more & ~suspects).sum() <= NEWS * found.sum():
                 break
@@ -72,10 +68,10 @@ class Inquiry:
         most = MOST_WITHHELD * len(self.whole.graph.active)
         return next(s for s in (first | second, first, np.zeros_like(first)) if s.sum() <= most)
 
-    def _screen(self, known: np.ndarray) -> np.ndarray:
-        """The likely fakes in cohorts that stand out, by a model that trusts none of their members."""
+    def screen(self) -> np.ndarray:
+        """The likely fakes in cohorts that stand out, by a model that trusts no member of those."""
         whole, seed = self.whole, derive_seed(self.seed, "screening")
-        rehearsal = rehearse(whole.graph, self.campaigns // 2, self.leave_out, seed, self.jobs)
+        rehearsal, known = self.early, self.labels == FAKE
         chances = self._screen_items(rehearsal, seed) * leads(whole, self.labels)
         doubted = np.argsort(chances)[: np.sum(chances <= LENIENT)]
         if not len(doubted):
@@ -110,12 +106,16 @@ class Inquiry:
                 break
         return model.own_chances
 
-    def _decide(self, suspects: np.ndarray, seed: int) -> Outcome:
+    def _search(self, suspects: np.ndarray, seed: int) -> Outcome:
         rng, reference = generator(seed, "peel"), self.whole
         if suspects.any():
             rest = without(reference.graph, suspects, rng)
             reference = Survey(rest, self.jobs) if can_survey(rest) else reference
-        rehearsal = rehearse(reference.graph, self.campaigns, self.leave_out, seed, self.jobs)
+        if reference is self.whole:
+            late = rehearse(reference.graph, self.campaigns[1::2], seed, self.jobs)
+            rehearsal = combine([self.early, late])
+        else:
+            rehearsal = rehearse(reference.graph, self.campaigns, seed, self.jobs)
         accounts = AccountModel(rehearsal, suspects, seed, self.jobs)
         cohorts = CohortModel(rehearsal, reference, accounts, np.empty(0, int), seed, self.jobs)
         search = Search(self.whole, accounts, cohorts, self.labels, self.jobs)
@@ -123,7 +123,7 @@ class Inquiry:
 
 
 def _discoveries(findings: list[Finding], false_share: float) -> list[Finding]:
-    """Benjamini and Hochberg's rule: the k-th surest stands if k * `false_share` chance ones would."""
+    """Those that stand by Benjamini and Hochberg's rule for the share of false discoveries."""
     ordered = sorted(findings, key=lambda finding: finding.chance_findings)
     shares = np.array([f.chance_findings for f in ordered]) / np.arange(1, len(ordered) + 1)
     count = np.flatnonzero(shares <= false_share).max(initial=-1) + 1

@@ -65,7 +65,7 @@ class Profiles:
         if len(parts) == 1:
             described = [self._describe(accounts)]
         else:
-            described = run_tasks("Describing accounts", self._describe, parts, jobs)
+            described = run_tasks(None, self._describe, parts, jobs)
         self.features = stack(described)
 
     def _describe(self, accounts: np.ndarray, threads: int = 1) -> Features:

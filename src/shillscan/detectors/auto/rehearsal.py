@@ -5,8 +5,8 @@ is, a model would learn to tell the logs apart, and not the accounts. So each in
 gives genuine examples: accounts (bystanders) and cohorts (decoys).
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from shillscan.attacks.poison import append_fakes
 from shillscan.detectors.auto.cohorts import MIN_SIZE, Cohorts, Members, level_ranges
 from shillscan.detectors.auto.graph import Features, Graph, Groups, rating_levels
 from shillscan.detectors.auto.profiles import Profiles, select, stack
-from shillscan.detectors.auto.simulate import Campaign, Family, Simulator, join
+from shillscan.detectors.auto.simulate import Campaign, join
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
 
@@ -47,20 +47,18 @@ class Rehearsal:
         return Groups(self.sizes)
 
 
-def rehearse(
-    graph: Graph, count: int, leave_out: Collection[Family], seed: int, jobs: int
-) -> Rehearsal:
-    campaigns = Simulator(graph, generator(seed, "simulate")).campaigns(count, leave_out)
-    parts = run_tasks(
-        "Rehearsing campaigns",
-        lambda world, _: vars(_describe(graph, world[1], generator(seed, "world", world[0]))),
-        list(enumerate(_share_out(graph, campaigns))),
-        jobs,
-    )
-    joined: dict[str, Any] = {
-        name: (stack if isinstance(first, dict) else np.concatenate)([p[name] for p in parts])
-        for name, first in parts[0].items()
-    }
+def rehearse(graph: Graph, campaigns: list[Campaign], seed: int, jobs: int) -> Rehearsal:
+    def describe(world: tuple[int, list[Campaign]], threads: int) -> Rehearsal:
+        return _describe(graph, world[1], generator(seed, "world", world[0]))
+
+    return combine(run_tasks(None, describe, list(enumerate(_share_out(graph, campaigns))), jobs))
+
+
+def combine(rehearsals: list[Rehearsal]) -> Rehearsal:
+    joined: dict[str, Any] = {}
+    for name in (field.name for field in fields(Rehearsal)):
+        parts = [getattr(rehearsal, name) for rehearsal in rehearsals]
+        joined[name] = stack(parts) if isinstance(parts[0], dict) else np.concatenate(parts)
     return Rehearsal(**joined)
 
 

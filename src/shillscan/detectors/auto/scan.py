@@ -11,7 +11,7 @@ from shillscan.detectors.auto.cohorts import MIN_SIZE
 from shillscan.detectors.auto.graph import Graph, count_levels
 from shillscan.detectors.auto.inquiry import Inquiry, Outcome
 from shillscan.detectors.auto.profiles import Profiles
-from shillscan.detectors.auto.simulate import Family
+from shillscan.detectors.auto.simulate import Family, Simulator
 from shillscan.detectors.auto.survey import MIN_ACCOUNTS, MIN_ITEMS, Survey, can_survey
 from shillscan.detectors.auto.thresholds import best_cut, fakes_only_cut
 from shillscan.detectors.evidence import explain, unused_snapshot
@@ -62,8 +62,14 @@ class Scan:
                 "accounts rated alike."
             )
             return
-        inquiry = Inquiry(self.whole, case.labels, campaigns, leave_out, case.seed, case.jobs)
-        self.outcome = inquiry.run(ITEM_BUDGET * self.false_alarms)
+        with stage("Rehearsing campaigns"):
+            simulator = Simulator(self.graph, generator(case.seed, "simulate"))
+            made_up = simulator.campaigns(campaigns, leave_out)
+            inquiry = Inquiry(self.whole, case.labels, made_up, case.seed, case.jobs)
+        with stage("Screening items"):
+            suspects = inquiry.screen()
+        with stage("Searching for campaigns"):
+            self.outcome = inquiry.decide(suspects, ITEM_BUDGET * self.false_alarms)
         chances = verdicts.fake_chances(self.outcome, case.log.n_users)
         unjudged = np.where(case.labels == UNKNOWN, chances, 0)
         self.flagged = verdicts.within_budget(unjudged, self.false_alarms)
@@ -80,9 +86,11 @@ class Scan:
         labels = case.labels[active]
         if not taught.can_learn(labels):
             return
-        profiles = self.whole.profiles if self.whole else Profiles(self.graph, active, case.jobs)
-        self.circles = Circles(profiles)
-        learnt = taught.learn(self.circles, labels, case.seed, case.jobs)
+        with stage("Learning from labels"):
+            whole = self.whole
+            profiles = whole.profiles if whole else Profiles(self.graph, active, case.jobs)
+            self.circles = Circles(profiles)
+            learnt = taught.learn(self.circles, labels, case.seed, case.jobs)
         if learnt.both_classes:
             cut = best_cut(learnt.scores, labels, None if maximise_f1 else self.false_alarms)
             aim = "maximises cross-fitted F1" if maximise_f1 else "keeps to the false-alarm budget"

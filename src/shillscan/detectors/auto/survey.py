@@ -28,7 +28,7 @@ class Survey:
         parts = [self.cohorts.take(part) for part in batches(self.sizes)]
         self.features: Features = stack(
             run_tasks(
-                "Describing items",
+                None,
                 lambda part, _: Members(self.profiles, part).cohort_features(),
                 parts,
                 jobs,

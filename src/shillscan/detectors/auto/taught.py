@@ -48,7 +48,7 @@ def learn(circles: Circles, labels: np.ndarray, seed: int, jobs: int) -> Taught:
     coarseness = max(len(taught) / 2_000, 1) * (1 if both_classes else 3)
     settings = SETTINGS | {"min_child_weight": coarseness}
 
-    def cross_fit(rows: np.ndarray, label: str) -> np.ndarray:
+    def cross_fit(rows: np.ndarray) -> np.ndarray:
         """Log odds: out of fold for the taught accounts, and the folds' mean for the others."""
         scaled = StandardScaler().fit_transform(rows).clip(-4, 4)
 
@@ -59,13 +59,13 @@ def learn(circles: Circles, labels: np.ndarray, seed: int, jobs: int) -> Taught:
             line = LogisticRegression(C=0.03, max_iter=1_000).fit(scaled[training], fake[training])
             return (forest(rows) + line.decision_function(scaled)) / 2
 
-        scores = np.array(run_tasks(label, fit, range(FOLDS), jobs), np.float64)
+        scores = np.array(run_tasks(None, fit, range(FOLDS), jobs), np.float64)
         pooled = scores.mean(axis=0)
         pooled[taught] = scores[folds, taught]
         return pooled
 
     plain = table(circles.plain_features())
-    alone = cross_fit(plain, "Learning from labels")
+    alone = cross_fit(plain)
     guesses = expit(alone)
 
     everyone = circles.label_features(fake, known, guesses)
@@ -75,7 +75,7 @@ def learn(circles: Circles, labels: np.ndarray, seed: int, jobs: int) -> Taught:
         hidden = np.flatnonzero(known & (inner == fold))
         features = circles.label_features(fake, known & (inner != fold), guesses)
         social[hidden, :-1] = table(select(features, hidden))
-    together = cross_fit(np.c_[plain, social], "Spreading labels")
+    together = cross_fit(np.c_[plain, social])
     # Far from every label, the second model would read silence as evidence.
     company = social[:, list(everyone).index("judged_company")]
     weight = np.clip(2 * company / max(np.median(company[taught]), 1e-9), 0, 1)
