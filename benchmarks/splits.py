@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import shillscan
 from shillscan.attacks import ATTACKS, Brief, make_fakes
 from shillscan.attacks.poison import append_fakes
 from shillscan.auditing.holdout import Holdout, hold_out
-from shillscan.log import align, attacker_view, read_log, read_users
+from shillscan.log import align, attacker_view, log_table, read_log, read_users
 from shillscan.models.metrics import ask_everyone, exposure, quality, rank_items, ranks_of
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
@@ -33,8 +34,26 @@ def files(data: Path, name: str) -> dict[str, Path]:
     return {role: path for role, pattern in patterns.items() for path in folder.glob(pattern)}
 
 
-def load(data: Path, name: str) -> Holdout:
+def with_low_ratings(data: Path) -> pd.DataFrame:
+    """The training likes of `uba-ml1m`, and its users' ratings of 3 or less from `ml-1m`.
+
+    The UBA paper's attackers read those too. Models that train on likes are unaffected, and no
+    held-out like is added.
+    """
+    folder = data / "uba-ml1m"
+    ratings = log_table(read_log(data / "ml-1m" / "ratings.dat.gz"))
+    low = ratings.loc[ratings.rating <= 3, ["user", "item", "rating"]]
+    for column, original in (("user", "ml1m_user_id"), ("item", "movie_id")):
+        ids = pd.read_csv(folder / f"{column}s.csv", dtype=str).set_index(original)[column]
+        low[column] = low[column].astype(str).map(ids)
+    likes = pd.read_csv(folder / "train.csv.gz", dtype={"user": str, "item": str})
+    return pd.concat([likes, low.dropna()], ignore_index=True)
+
+
+def load(data: Path, name: str, source: pd.DataFrame | None = None) -> Holdout:
+    """A data set's split. `source` takes the place of its training file."""
     paths = {role: path for role, path in files(data, name).items() if role != "items"}
+    paths |= {} if source is None else {"source": source}
     unliked = [PUBLISHED_ITEM] if name == "uba-ml1m" else []
     logs = dict(zip(paths, align(list(map(read_log, paths.values())), unliked), strict=True))
     return hold_out(logs["source"], logs.get("test"), logs.get("valid"), "random", 0.1, seed=0)
@@ -44,7 +63,7 @@ def audit_published_target(data: Path, **options):
     """An audit of item 3116 and the 50 listed users of the UBA paper's MovieLens-1M split."""
     audience = data / "uba-ml1m" / "target_users.csv"
     defaults = {"item": PUBLISHED_ITEM, "audience": audience}
-    return shillscan.audit(**files(data, "uba-ml1m"), **(defaults | options))
+    return shillscan.audit(**files(data, "uba-ml1m") | defaults | options)
 
 
 def hit_rates(result):
