@@ -40,12 +40,13 @@ def user_gradients(
     sample: Sample,
     vectors: np.ndarray,
     gradients: np.ndarray,
+    add: bool,
     bce_negatives: float,
     first: int,
     last: int,
     width: Width,
 ) -> None:
-    """Fill the slopes of groups `first` to `last`, and their users' rows of `gradients`."""
+    """Fill the slopes of groups `first` to `last`, and fill or `add` to their users' `gradients`."""
     users, sizes, items, slopes = sample.users, sample.sizes, sample.items, sample.slopes
     gradient = zeros(width)
     for group in range(first, last):
@@ -63,7 +64,8 @@ def user_gradients(
                 for slot in range(np.uint64(sizes[side])):
                     gradient += load(vectors, items[side, slot], width) * slopes[side, slot]
         if group + 1 == last or users[group + 1] != user:
-            store(gradients, user, gradient * graph.entry_scale[user])
+            gradient = gradient * graph.entry_scale[user]
+            store(gradients, user, gradient + load(gradients, user, width) if add else gradient)
             gradient = zeros(width)
 
 
@@ -74,23 +76,25 @@ def item_gradients(
     vectors: np.ndarray,
     sums: np.ndarray,
     gradients: np.ndarray,
+    add: bool,
     first: int,
     last: int,
     width: Width,
 ) -> None:
-    """Fill the item rows `first` to `last` of `gradients`. `sums` starts and ends as zeros.
+    """Fill or `add` to item rows `first` to `last` of `gradients`. `sums` starts and ends as zeros.
 
     Each item has one thread, which adds in user order, so no sum depends on the thread count.
     """
     users, sizes, items, slopes = sample.users, sample.sizes, sample.items, sample.slopes
     n_users = graph.n_users
     for group in range(len(users)):
-        vector = load(vectors, users[group], width)
+        vector = load(vectors, users[group], width) * graph.influence[users[group]]
         for side in range(np.uint64(2 * group), np.uint64(2 * group + 2)):
             for slot in range(np.uint64(sizes[side])):
                 if first <= items[side, slot] < last:
                     item = items[side, slot] - n_users
                     store(sums, item, load(sums, item, width) + vector * slopes[side, slot])
     for row in range(first, last):
-        store(gradients, row, load(sums, row - n_users, width) * graph.entry_scale[row])
+        gradient = load(sums, row - n_users, width) * graph.entry_scale[row]
+        store(gradients, row, gradient + load(gradients, row, width) if add else gradient)
         store(sums, row - n_users, zeros(width))

@@ -10,7 +10,7 @@ import numpy as np
 
 from shillscan.kernels.barrier import meet
 from shillscan.kernels.compiler import subroutine
-from shillscan.kernels.vectors import Width, load, prefetch, store, zeros
+from shillscan.kernels.vectors import Width, load, prefetch, store
 
 LOOKAHEAD = 16
 
@@ -25,6 +25,10 @@ class Graph(NamedTuple):
     layers: int
     entry_scale: np.ndarray
     """What a row is multiplied by before it is propagated."""
+    layer_scale: np.ndarray
+    """What the sum of a row's neighbours is multiplied by."""
+    influence: np.ndarray
+    """How many accounts each user counts as, for the items."""
 
 
 @subroutine
@@ -40,20 +44,20 @@ def propagate(
     width: Width,
 ) -> np.ndarray:
     """The table with the propagated `source`. This thread writes rows `first` to `last`."""
-    starts, neighbours, entry_scale = graph.starts, graph.neighbours, graph.entry_scale
+    starts, neighbours = graph.starts, graph.neighbours
+    entry_scale, layer_scale = graph.entry_scale, graph.layer_scale
     previous = source
     meet(barrier, threads)
     for remaining in range(graph.layers - 1, -1, -1):
         current = scratch if remaining % 2 else result
         for row in range(np.uint64(first), np.uint64(last)):
-            summed = zeros(width)
+            # Scaling each term is quicker than scaling the sum: multiply-adds have their own units.
+            summed, scale = load(source, row, width), layer_scale[row]
             for edge in range(starts[row], starts[row + np.uint64(1)]):
                 prefetch(previous, neighbours[edge + np.uint64(LOOKAHEAD)], width)
-                summed += load(previous, neighbours[edge], width)
-            scale = entry_scale[row]
-            summed = load(source, row, width) + summed * (scale * scale)
+                summed += load(previous, neighbours[edge], width) * scale
             if not remaining:
-                summed = summed * (np.float32(1) / (scale * np.float32(graph.layers + 1)))
+                summed = summed * (np.float32(1 / (graph.layers + 1)) / entry_scale[row])
             store(current, row, summed)
         meet(barrier, threads)
         previous = current

@@ -16,10 +16,12 @@ def rank_block(
     asked_starts: np.ndarray,
     asked: np.ndarray,
     depth: int,
+    listed: np.ndarray,
 ) -> np.ndarray:
     """The 1-based rank of each asked item among its row's unseen items, or `UNRANKED` past `depth`.
 
     `seen` and `asked` list items row by row, as in a CSR matrix. `scores` is overwritten.
+    Unless `listed` is empty, it gets True for each item that some row ranks within `depth`.
     """
     ranks = np.empty(len(asked), np.int32)
     best = np.empty(depth + 1, scores.dtype)
@@ -44,6 +46,9 @@ def rank_block(
                         best[place] = best[place - 1]
                         place -= 1
                     best[place] = score
+        floor = best[depth]
+        for item in range(len(listed)):
+            listed[item] |= row[item] > floor
         for entry in range(asked_starts[user], asked_starts[user + 1]):
             score = row[asked[entry]]
             ranks[entry] = UNRANKED

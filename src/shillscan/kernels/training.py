@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shillscan.kernels.adversary import Adversary, perturb
 from shillscan.kernels.barrier import meet
 from shillscan.kernels.compiler import kernel, subroutine
 from shillscan.kernels.gradients import item_gradients, user_gradients
@@ -81,6 +82,7 @@ def train(
     graph: Graph,
     sample: Sample,
     adam: Adam,
+    adversary: Adversary,
     tables: Tables,
     shares: Shares,
     barrier: np.ndarray,
@@ -113,11 +115,28 @@ def train(
                 store(adam.weights, row, load(vectors, row, width))
             return
         draw_sample(graph, sample, seed, step, first_group, last_group)
-        user_gradients(
-            graph, sample, vectors, gradients, bce_negatives, first_group, last_group, width
-        )
-        meet(barrier, threads)
-        item_gradients(graph, sample, vectors, item_sums, gradients, first_item, last_item, width)
+        for turn in range(1 + (step >= adversary.first_step)):
+            add = turn > 0
+            if add:
+                meet(barrier, threads)
+                perturb(graph, adversary, vectors, gradients, scratch, first_row, last_row, width)
+                meet(barrier, threads)
+                vectors = scratch
+            user_gradients(
+                graph,
+                sample,
+                vectors,
+                gradients,
+                add,
+                bce_negatives,
+                first_group,
+                last_group,
+                width,
+            )
+            meet(barrier, threads)
+            item_gradients(
+                graph, sample, vectors, item_sums, gradients, add, first_item, last_item, width
+            )
         spread = propagate(
             graph, gradients, scratch, result, first_row, last_row, barrier, threads, width
         )

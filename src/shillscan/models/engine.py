@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import sparse
 
+from shillscan.kernels.adversary import Adversary
 from shillscan.kernels.barrier import new_barrier, release
 from shillscan.kernels.propagation import LOOKAHEAD, Graph
 from shillscan.kernels.sampling import Sample
@@ -26,7 +27,7 @@ class Engine:
     def __init__(self, likes: sparse.csr_array, recipe: Recipe, seed: int, threads: int) -> None:
         plan, rows = Plan(likes, recipe, seed), sum(likes.shape)
         self._recipe, self._seed, self._width = recipe, plan.draw_seed, width_for(recipe.columns)
-        self.graph = _graph(likes, recipe.layers)
+        self.graph = _graph(likes, recipe.layers, plan.influence)
         self.sample = _sample(*plan.groups())
         self.adam = self._adam(plan)
         inputs, gradients, scratch, result = (
@@ -77,7 +78,8 @@ class Engine:
         barrier = new_barrier()
         passes = len(self._recipe.rates) + 1
         stride = 1 + _WORK_PER_CALL // self._work
-        state = (self.graph, self.sample, self.adam, self._tables, self._shares, barrier)
+        adversary = self._recipe.adversary or Adversary(passes, 0.0, 0.0)
+        state = (self.graph, self.sample, self.adam, adversary, self._tables, self._shares, barrier)
         failed = False
 
         def work(thread: int) -> None:
@@ -104,7 +106,7 @@ class Engine:
         return vectors[: self.graph.n_users], vectors[self.graph.n_users :]
 
 
-def _graph(likes: sparse.csr_array, layers: int) -> Graph:
+def _graph(likes: sparse.csr_array, layers: int, influence: np.ndarray) -> Graph:
     n_users, n_items = likes.shape
     likers = likes.tocsc() if layers else sparse.csc_array((n_users, n_items))
     starts = np.concatenate([likes.indptr, likes.nnz + likers.indptr[1:].astype(np.int64)])
@@ -113,8 +115,12 @@ def _graph(likes: sparse.csr_array, layers: int) -> Graph:
         dtype=np.uint32,
         casting="unsafe",
     )
-    scale = np.maximum(np.diff(starts), 1) ** (-0.5 if layers else 0.0)
-    return Graph(n_users, starts.astype(np.uint64), neighbours, layers, scale.astype(np.float32))
+    # A user's row holds the sum over all the accounts that it counts as.
+    counts = np.concatenate([influence, np.ones(n_items)])
+    degrees = np.maximum(np.concatenate([np.diff(likes.indptr), influence @ likes]), 1)
+    entry_scale = counts / np.sqrt(degrees) if layers else np.ones(len(counts))
+    scales = (scale.astype(np.float32) for scale in (entry_scale, counts / degrees, influence))
+    return Graph(n_users, starts.astype(np.uint64), neighbours, layers, *scales)
 
 
 def _sample(users: np.ndarray, quotas: np.ndarray) -> Sample:

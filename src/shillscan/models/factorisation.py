@@ -12,11 +12,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
+from shillscan.kernels.adversary import Adversary
 from shillscan.log import Log
 from shillscan.models.engine import Engine
 from shillscan.models.recipe import Fit, Recipe
 from shillscan.models.sampled import Fast, SampledModel
 from shillscan.models.schedule import Schedule
+
+_LEAST_INFLUENCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,10 @@ class _Factorisation(SampledModel[Factors]):
     layers: int = Field(ge=0, le=8)
     engine: Literal["compiled", "torch"] = "compiled"
     """Both draw the same samples. Only PyTorch runs on a GPU, so `device` may overrule this."""
+    adversarial: float = Field(0, ge=0, le=100)
+    """The radius of adversarial training, which follows a warm-up of half the steps."""
+    personal: float = Field(0, ge=0, le=100)
+    """If above 0, the most that a user's own radius is multiplied by."""
 
     @model_validator(mode="before")
     @classmethod
@@ -47,7 +54,7 @@ class _Factorisation(SampledModel[Factors]):
         return "model.engine=torch" if self.engine == "torch" else None
 
     def _train(self, fits: Sequence[Fit], threads: int) -> list[Factors]:
-        if not self._torch_user():
+        if self.adversarial or not self._torch_user():
             return [Factors(*Engine(*fit, threads).run()) for fit in fits]
         from shillscan.models.neural.factors import fit_factors
 
@@ -55,7 +62,16 @@ class _Factorisation(SampledModel[Factors]):
 
     def recipe(self, schedule: Schedule, log: Log) -> Recipe:
         biases = self.loss == "bce" and not self.layers
-        return replace(super().recipe(schedule, log), layers=self.layers, biases=biases)
+        recipe = replace(super().recipe(schedule, log), layers=self.layers, biases=biases)
+        if not self.adversarial:
+            return recipe
+        adversary = Adversary(schedule.steps // 2, float(self.adversarial), float(self.personal))
+        return replace(recipe, adversary=adversary)
+
+    def fit_weighted(self, log: Log, weights: np.ndarray, seed: int, threads: int) -> Factors:
+        recipe = self.recipe(self.schedule_for(log, seed, threads), log)
+        recipe = replace(recipe, influence=np.maximum(weights, _LEAST_INFLUENCE))
+        return Factors(*Engine(log.likes, recipe, seed, threads).run())
 
 
 class MatrixFactorisation(_Factorisation):

@@ -35,10 +35,12 @@ def rank_items(
     asked: sparse.csr_array,
     threads: int = 1,
     depth: int = DEPTH,
+    listed: np.ndarray | None = None,
 ) -> sparse.csr_array:
     """`asked`, with each entry's rank among the items that its user hasn't `seen`.
 
-    Ties count against the entry, and ranks past `depth` are `UNRANKED`.
+    Ties count against the entry, and ranks past `depth` are `UNRANKED`. `listed` gets True for each
+    item in the list of a user who is asked about.
     """
     users = np.flatnonzero(np.diff(asked.indptr))
     size = max(_MIN_BLOCK_USERS, _BLOCK_SCORES // seen.shape[1])
@@ -51,7 +53,11 @@ def rank_items(
         ]
         seen_starts, seen_items, asked_starts, asked_items = lists
         scores = np.ascontiguousarray(scorer.score(block))
-        return rank_block(scores, seen_starts, seen_items, asked_starts, asked_items, depth)
+        found = np.zeros(0 if listed is None else len(listed), bool)
+        ranks = rank_block(scores, seen_starts, seen_items, asked_starts, asked_items, depth, found)
+        if listed is not None:
+            listed[found] = True
+        return ranks
 
     blocks = [users[start : start + size] for start in range(0, len(users), size)]
     ranks = np.concatenate([np.empty(0, np.int32), *run_tasks(None, rank, blocks, threads)])
@@ -75,7 +81,7 @@ def exposure(ranks: np.ndarray, k: int) -> Exposure:
     """How visible an item is in lists of `k`, given its rank for each user of an audience."""
     hits = ranks[ranks <= k].astype(np.float64)
     sums = len(hits), (1 / np.log2(1 + hits)).sum(), (1 / hits).sum()
-    return Exposure(*(float(value / len(ranks)) for value in sums))
+    return Exposure(*(float(value / max(1, len(ranks))) for value in sums))
 
 
 def quality(ranks: sparse.csr_array, held_out: sparse.csr_array) -> Quality:

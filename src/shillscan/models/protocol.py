@@ -30,6 +30,14 @@ class Predictor(Protocol):
 
 
 @runtime_checkable
+class Weighing(Protocol):
+    """A recommender that can count an account as several, or as a part of one."""
+
+    def fit_weighted(self, log: Log, weights: np.ndarray, seed: int, threads: int) -> Scorer:
+        """`weights` has one for each user: their influence on what others are recommended."""
+
+
+@runtime_checkable
 class Batching(Protocol):
     """A recommender that may train many trials in one pass, as on a GPU."""
 

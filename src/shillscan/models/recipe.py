@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from shillscan.kernels.adversary import Adversary
 from shillscan.kernels.vectors import LANES
 from shillscan.seeds import derive_seed, generator
 
@@ -28,6 +29,9 @@ class Recipe:
     decay: float
     betas: tuple[float, float]
     initial_sd: float
+    influence: np.ndarray | None = None
+    """How many accounts each user counts as, above 0. Like `adversary`, for the kernels alone."""
+    adversary: Adversary | None = None
 
     @property
     def columns(self) -> int:
@@ -63,7 +67,8 @@ class Plan:
         self.quotas = np.where(comparable, recipe.quotas, 0.0)
         self.triples = max(1.0, float(self.quotas.sum()))
         """What a step's summed loss is divided by, to give its mean."""
-        self.item_draws = _expected_draws(likes, self.quotas)
+        self.influence = np.ones(self.n_users) if recipe.influence is None else recipe.influence
+        self.item_draws = _expected_draws(likes, self.quotas * self.influence)
 
     def groups(self) -> tuple[np.ndarray, np.ndarray]:
         """The user and the quota of each group. A user's triples are drawn `LANES` at a time."""

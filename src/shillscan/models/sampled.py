@@ -84,14 +84,19 @@ class SampledModel(Settings, Generic[Fitted]):
             start = Schedule(max(1, math.ceil(_PUBLISHED_EPOCHS * steps_an_epoch)), decay)
         else:
             doublings = min(2, int(math.log2(max(1, _SMALL_LOG / max(1, likes)))))
-            start = Schedule(self._fast.steps << doublings, self._fast.decay)
+            # BCE weighs its several negatives in full, so its gradient is that much larger.
+            scale = self.negatives if self.loss == "bce" else 1
+            start = Schedule(self._fast.steps << doublings, self._fast.decay * scale)
         settled = settle_schedule(self._fit_one, start, steps, decay, train, valid, seed, jobs)
         return self.model_copy(update=settled._asdict() | {"epochs": None})
 
     def fit(self, log: Log, seed: int = 0, threads: int = 1) -> Fitted:
+        return self._fit_one(self.schedule_for(log, seed, threads), log, seed, threads)
+
+    def schedule_for(self, log: Log, seed: int, threads: int) -> Schedule:
         schedule = self._settled() or self.settle(log, None, seed, threads)._settled()
         assert schedule
-        return self._fit_one(schedule, log, seed, threads)
+        return schedule
 
     def batch_size(self, log: Log) -> int:
         """On a CPU, single fits side by side are quicker than a batch."""
