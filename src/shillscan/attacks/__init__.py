@@ -1,6 +1,7 @@
 """Attacks: from the attacker's view and some anchors to fake profiles."""
 
 from shillscan.attacks.copy import CopyAttack
+from shillscan.attacks.cover import CoverAttack
 from shillscan.attacks.heuristics import AverageAttack, BandwagonAttack, RandomAttack, SegmentAttack
 from shillscan.attacks.neural.attackers import AIA, AUSH, DADA, WGAN, DADADict, DADADiv, LegUP
 from shillscan.attacks.protocol import Attack, Brief, Fakes, Goal, Profile, make_fakes
@@ -11,6 +12,7 @@ ATTACKS = {
     "bandwagon": BandwagonAttack,
     "segment": SegmentAttack,
     "copy": CopyAttack,
+    "cover": CoverAttack,
     "wgan": WGAN,
     "aia": AIA,
     "aush": AUSH,
