@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from shillscan.api.audit import audit
     from shillscan.api.demo import demo
     from shillscan.api.exposure import exposure
+    from shillscan.api.fetch import fetch
     from shillscan.api.inject import inject
     from shillscan.api.inspect import inspect
     from shillscan.api.scan import scan
@@ -20,6 +21,7 @@ __all__ = [
     "audit",
     "demo",
     "exposure",
+    "fetch",
     "generate_log",
     "inject",
     "inspect",

@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 from shillscan.cli.audit import audit
 from shillscan.cli.demo import demo
 from shillscan.cli.exposure import exposure
+from shillscan.cli.fetch import fetch
 from shillscan.cli.inject import inject
 from shillscan.cli.inspect import inspect
 from shillscan.cli.output import say
@@ -22,7 +23,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (demo, inspect, scan, audit, inject, exposure):
+for command in (demo, inspect, scan, audit, inject, exposure, fetch):
     app.command(command)
 
 
