@@ -51,7 +51,7 @@ class ALS(Settings):
             return Factors(solver.user_factors, solver.item_factors)
 
         # As a task, because that holds BLAS to one thread.
-        return run_tasks(None, train, [sparse.csr_matrix(log.likes)], threads)[0]
+        return run_tasks(None, train, [sparse.csr_matrix(log.likes, copy=True)], threads)[0]
 
 
 def _strongest(likes: sparse.csr_array) -> float:
