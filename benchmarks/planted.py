@@ -1,7 +1,8 @@
 """Test campaigns for the detectors.
 
 They share no code with the campaigns that the detectors train on: profiles, ratings and times are
-all made here, from plain Python containers and another random generator.
+all made here, from plain Python containers and another random generator. Only the profiles of
+`cover` come from the audit's attack of that name, which the detectors don't train on.
 """
 
 from collections import Counter, defaultdict
@@ -11,11 +12,11 @@ from statistics import fmean, pstdev
 
 import numpy as np
 
-from shillscan.attacks import Fakes
+from shillscan.attacks import ATTACKS, Brief, Fakes
 from shillscan.attacks.poison import append_fakes
 from shillscan.campaigns.disguise import disguise
 from shillscan.detectors import Case
-from shillscan.log import Log
+from shillscan.log import Log, attacker_view
 from shillscan.scanning import make_case
 
 Profile = dict[int, float]
@@ -24,7 +25,7 @@ Profile = dict[int, float]
 @dataclass(frozen=True)
 class Plan:
     family: str
-    """random, average, bandwagon, segment, popular, copy or mixed."""
+    """random, average, bandwagon, segment, popular, copy, mixed or cover."""
     fakes: int
     length: int | None = None
     """Items besides the target. None: as long as a real profile."""
@@ -74,12 +75,21 @@ class Planter:
         self.rows = log.items.tolist()
 
     def plant(self, plan: Plan, seed: int) -> Planted:
+        fakes, times, targets = self.campaign(plan, seed)
+        hidden = disguise(append_fakes(self.log, fakes, times), self.log.n_users, seed)
+        return Planted(hidden.log, hidden.is_fake, targets)
+
+    def campaign(self, plan: Plan, seed: int) -> tuple[Fakes, np.ndarray | None, list[int]]:
+        """The fakes, their rows' times, and their targets."""
         random = Random(f"{plan} {seed}")
         fewest, most = plan.raters
         eligible = [item for item in self.ranked if fewest <= len(self.given[item]) <= most]
         targets = random.sample(eligible, plan.targets)
         sources = self._sources(targets[0], plan, random)
-        profiles = [self._profile(plan, sources, random) for _ in range(plan.fakes)]
+        if plan.family == "cover":
+            profiles = self._cover(plan, targets[0], sources, random.getrandbits(32))
+        else:
+            profiles = [self._profile(plan, sources, random) for _ in range(plan.fakes)]
         step = self.log.scale.step if self.log.scale else 0
         for profile in profiles:
             for target in targets:
@@ -98,9 +108,16 @@ class Planter:
             gaps = np.cumsum(random.choices(range(1, 6), k=len(times)))
             firsts = np.searchsorted(accounts, accounts)
             times = times[firsts] + (gaps - gaps[firsts]).astype("timedelta64[s]")
-        poisoned = append_fakes(self.log, fakes, times)
-        hidden = disguise(poisoned, self.log.n_users, seed)
-        return Planted(hidden.log, hidden.is_fake, targets)
+        return fakes, times, targets
+
+    def _cover(self, plan: Plan, target: int, sources: list[int], seed: int) -> list[Profile]:
+        audience = np.array(sources)
+        brief = Brief(attacker_view(self.log, 0.2, audience, seed), target, audience, plan.length)
+        anchors, rng = np.resize(audience, plan.fakes), np.random.default_rng(seed)
+        return [
+            dict(zip(profile.fillers.tolist(), profile.filler_ratings.tolist(), strict=True))
+            for profile in ATTACKS["cover"]().propose(brief, anchors, rng)
+        ]
 
     def _sources(self, target: int, plan: Plan, random: Random) -> list[int]:
         strangers = [user for user in self.histories if target not in self.histories[user]]
