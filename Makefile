@@ -1,17 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test browser
 
 demo: .venv/.product
 	$(BIN)/shillscan demo
 
-test: .venv/.dev
+test: .venv/.dev browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# The reports' tests drive the system's Chromium.
+browser:
+	@if command -v chromium >/dev/null || command -v chromium-browser >/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends chromium fonts-liberation >/dev/null; \
+	else echo "The browser tests will be skipped until chromium is on the PATH." \
+		"On Debian: sudo apt-get install chromium"; fi
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,1 +1,1 @@
-"""Result tables as HTML pages."""
+"""Results as HTML pages and figures."""
