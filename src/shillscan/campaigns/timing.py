@@ -37,13 +37,13 @@ def fake_times(
     else:
         runs = _borrowed(log.users, log.times, lengths, rng)
     # A fake's rows are sorted by item, which is not the order in which anyone rates.
-    times[np.lexsort((rng.random(len(times)), fakes.accounts))] = np.concatenate(runs)
+    times[np.argsort(fakes.accounts + 0.5 * rng.random(len(times)))] = runs
     return times
 
 
 def _borrowed(
     users: np.ndarray, times: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
-) -> list[np.ndarray]:
+) -> np.ndarray:
     counts = np.bincount(users)
     lenders = rng.permutation(np.flatnonzero(counts))
     lenders = lenders[np.argsort(counts[lenders], kind="stable")]
@@ -55,31 +55,23 @@ def _borrowed(
 
     lent = np.isin(users, chosen)
     order = np.lexsort((times[lent], users[lent]))
-    lent_times = times[lent][order]
-    runs = []
-    for lender, start, length in zip(
-        chosen, np.searchsorted(users[lent][order], chosen), lengths, strict=True
-    ):
-        own = lent_times[start : start + counts[lender]]
-        if length <= len(own):
-            # Consecutive rows keep the lender's pace; a scattered sample would stretch it.
-            runs.append(own[rng.integers(len(own) - length + 1) :][:length])
-        else:
-            runs.append(np.r_[own, rng.choice(own, length - len(own))])
-    return runs
+    starts, available = np.searchsorted(users[lent][order], chosen), counts[chosen]
+    # Consecutive rows keep the lender's pace; a scattered sample would stretch it.
+    skipped = rng.integers(np.maximum(available - lengths, 0) + 1)
+    steps = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths - skipped, lengths)
+    available = np.repeat(available, lengths)
+    steps = np.where(steps < available, steps, rng.integers(available))
+    return times[lent][order][np.repeat(starts, lengths) + steps]
 
 
-def _bursts(times: np.ndarray, lengths: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+def _bursts(times: np.ndarray, lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     known = times[~np.isnat(times)].view(np.int64)
     earliest, latest = known.min(), known.max()
     resolution = next(unit for unit in RESOLUTIONS if not ((known - earliest) % unit).any())
-    tick = min(resolution, SECOND)
-    runs = []
-    for length in lengths:
-        gaps = rng.integers(SECOND // tick, 5 * SECOND // tick + 1, length - 1) * tick
-        offsets = np.r_[0, np.cumsum(gaps)] // resolution * resolution
-        start = max(min(rng.choice(known), latest - offsets[-1]), earliest)
-        run = (start + offsets).astype("datetime64[us]")
-        run[rng.random(length) >= len(known) / len(times)] = np.datetime64("NaT")
-        runs.append(run)
+    tick, ends = min(resolution, SECOND), np.cumsum(lengths)
+    clock = np.cumsum(rng.integers(SECOND // tick, 5 * SECOND // tick + 1, ends[-1]) * tick)
+    offsets = (clock - np.repeat(clock[ends - lengths], lengths)) // resolution * resolution
+    starts = np.minimum(rng.choice(known, len(lengths)), latest - offsets[ends - 1])
+    runs = (np.repeat(np.maximum(starts, earliest), lengths) + offsets).astype("datetime64[us]")
+    runs[rng.random(len(runs)) >= len(known) / len(times)] = np.datetime64("NaT")
     return runs

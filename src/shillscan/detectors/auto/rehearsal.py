@@ -22,8 +22,8 @@ from shillscan.seeds import generator
 
 PER_CAMPAIGN = 25
 """The accounts of each class that one campaign gives to learn from, however large it is."""
-CROWDING = 0.15
-"""Campaigns are injected together until they add this share to the log's rows or accounts."""
+MORE_ROWS, MORE_ACCOUNTS = 0.2, 0.4
+"""Campaigns are injected together until they add one of these shares to the log."""
 LARGEST_DECOY = 1_500
 
 
@@ -68,7 +68,7 @@ def _share_out(graph: Graph, campaigns: list[Campaign]) -> Iterator[list[Campaig
         together: list[Campaign] = []
         later = []
         targets: set[int] = set()
-        rows, accounts = CROWDING * len(graph.log), CROWDING * len(graph.active)
+        rows, accounts = MORE_ROWS * len(graph.log), MORE_ACCOUNTS * len(graph.active)
         for campaign in campaigns:
             fits = len(campaign.fakes.items) <= rows and campaign.fakes.count <= accounts
             if not together or (fits and targets.isdisjoint(campaign.targets)):

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
+import pandas as pd
 
-from shillscan.attacks import ATTACKS, Brief, Fakes, Goal, make_fakes
-from shillscan.attacks.protocol import CLICKS
+from shillscan.attacks import Fakes, Goal
+from shillscan.attacks.protocol import CLICKS, MAX_SELECTED
 from shillscan.campaigns.timing import fake_times
 from shillscan.detectors.auto.graph import Graph, Groups
 
-Family = Literal["random", "average", "bandwagon", "segment", "popular", "copy", "mixed"]
+Family = Literal["random", "average", "bandwagon", "segment", "popular", "copy", "mixed", "cover"]
 FAMILIES: dict[Family, float] = dict(
-    zip(get_args(Family), (1, 1, 1, 0.6, 1.4, 3.5, 4.5), strict=True)
+    zip(get_args(Family), (0.9, 0.9, 0.9, 0.5, 1.4, 3.3, 4.5, 1.4), strict=True)
 )
 """How often each is drawn. The families that hide best get the most practice."""
+CLASSIC = ("random", "average", "bandwagon", "segment")
 
 TIMINGS = {"scattered": 0.3, "inherited": 0.2, "borrowed": 0.35, "burst": 0.15}
 
@@ -63,8 +65,11 @@ class Simulator:
         lengths = graph.lengths[graph.active]
         self.sources = graph.active[lengths <= max(5 * LONGEST, lengths.min())]
         shuffled = rng.permutation(self.sources)
-        self.viewed = shuffled[: 1 + np.searchsorted(graph.lengths[shuffled].cumsum(), VIEW_ROWS)]
-        self.view = self.log.take(graph.rows_of(np.sort(self.viewed))[1])
+        viewed = shuffled[: 1 + np.searchsorted(graph.lengths[shuffled].cumsum(), VIEW_ROWS)]
+        self.view = self.log.take(graph.rows_of(np.sort(viewed))[1])
+        """The accounts that lend their times."""
+        self.item_moments = _moments(graph.token_counts, graph.grades)
+        self.overall_moments = _moments(graph.token_counts.sum(axis=0), graph.grades)
 
     def campaigns(self, count: int, leave_out: Collection[Family] = ()) -> list[Campaign]:
         families = [family for family in FAMILIES if family not in leave_out]
@@ -87,12 +92,16 @@ class Simulator:
         can_nuke = self.log.scale is not None and self.graph.levels > 1
         goal: Goal = "nuke" if can_nuke and self._chance(0.25) else "push"
         n_targets = self._between(2, 20) if self._chance(0.25) else 1
-        targets = rng.permutation(np.unique([self._target(size) for _ in range(n_targets)]))
+        # Blatant fakes can be told even among many genuine raters.
+        crowd = max(12 * size, min(40 * size, 1_000) * (family in CLASSIC))
+        targets = rng.permutation(np.unique([self._target(crowd) for _ in range(n_targets)]))
         lengths = self._lengths(size)
-        if family in ("popular", "copy", "mixed"):
-            rows = self._imitate(family, targets[0], lengths)
+        if family in CLASSIC:
+            rows = self._classic(family, targets[0], goal, lengths)
+        elif family == "cover":
+            rows = self._cover(targets[0], lengths)
         else:
-            rows = self._attack(family, targets[0], goal, lengths)
+            rows = self._imitate(family, targets[0], lengths)
 
         rows = self._votes(size, targets, goal).plus(rows.take(~np.isin(rows.items, targets)))
         rows = rows.take(np.argsort(rows.accounts, kind="stable"))
@@ -104,9 +113,9 @@ class Simulator:
             times = np.where(rows.origins < 0, np.datetime64("NaT"), self.log.times[rows.origins])
         return Campaign(family, goal, targets, fakes, times)
 
-    def _target(self, size: int) -> int:
-        """Any item, or one of any popularity, that a campaign of this size could sway."""
-        within = max(int(np.searchsorted(self.popularity, 12 * size, "right")), 1)
+    def _target(self, most_raters: int) -> int:
+        """Any item, or one of any popularity, with up to so many raters."""
+        within = max(int(np.searchsorted(self.popularity, most_raters, "right")), 1)
         within = max(within, min(20, len(self.popularity)))
         low, high = 0, within
         if self._chance(0.6):
@@ -145,22 +154,76 @@ class Simulator:
         ratings = scale.high - restraint if goal == "push" else scale.low + restraint
         return _Rows(accounts, targets[which], ratings, np.full(len(accounts), -1))
 
-    def _attack(self, family: Family, target: int, goal: Goal, lengths: np.ndarray) -> _Rows:
-        """One of the classic attacks."""
-        rng = self.rng
-        settings = {"filler_share": rng.uniform(0.03, 0.5) if self._chance(0.35) else 1.0}
+    def _classic(self, family: Family, target: int, goal: Goal, lengths: np.ndarray) -> _Rows:
+        """Fillers that ignore taste: any item, a popular one, or one from a short list."""
+        rng, scale, pool = self.rng, self.scale, self.by_popularity
+        style, least = rng.random(), int(lengths.max()) + 2
+        if style < 0.35:
+            pool = pool[-max(round(rng.uniform(0.03, 0.5) * len(pool)), least) :]
+        elif style < 0.42:
+            pool = rng.choice(pool, self._between(least, 5 * least))
+        accounts = Groups(2 * lengths).owners
+        items = rng.choice(pool, len(accounts))
+        if family == "segment":
+            ratings = np.full(len(items), scale.low if goal == "push" else scale.high)
+        else:
+            ratings = self._drawn_ratings(items, by_item=family == "average" or self._chance(0.1))
+        rows = _Rows(accounts, items, ratings, np.full(len(items), -1))
+        priority = rng.random(len(items))
         if family in ("bandwagon", "segment"):
-            settings["selected"] = self._between(1, 11)
-        audience = rng.choice(self.viewed, self._between(1, 50))
-        brief = Brief(self.view, target, audience, int(lengths.max()), goal, self._chance(0.15))
-        attack = ATTACKS[family](**settings)
-        fakes = make_fakes(attack, brief, rng.choice(audience, len(lengths)), rng)
-        rows = _Rows(fakes.accounts, fakes.items, fakes.ratings, np.full(len(fakes.items), -1))
-        rows = rows.take(rows.items != target)
-        # Items that every fake rates are the selected ones, which survive the cut.
-        _, item, counts = np.unique(rows.items, return_inverse=True, return_counts=True)
-        priority = rng.random(len(item)) * (counts[item] < len(lengths))
-        return _cut(rows, priority, lengths + settings.get("selected", 0))
+            selected = self._selected(family, target, len(lengths))
+            rows, priority = rows.plus(selected), np.r_[priority, np.zeros(len(selected.items))]
+            lengths = lengths + len(selected.items) // len(lengths)
+        return _cut(rows, priority, lengths, target)
+
+    def _selected(self, family: Family, target: int, size: int) -> _Rows:
+        """Top ratings for the log's or an audience's favourites: the same ones, or some of them."""
+        rng, count = self.rng, self._between(1, MAX_SELECTED)
+        ranked = self.by_popularity
+        if family == "segment":
+            items, counts = self._audience_items(target)
+            ranked = items[np.argsort(counts + rng.random(len(items)))]
+        if self._chance(0.3):
+            items = rng.choice(ranked[-self._between(count, 10 * count) :], (size, count))
+        else:
+            items = np.tile(ranked[-count:], (size, 1))
+        accounts = np.arange(size).repeat(items.shape[1])
+        ratings = np.full(items.size, self.scale.high)
+        return _Rows(accounts, items.ravel(), ratings, np.full(items.size, -1))
+
+    def _audience_items(self, target: int) -> tuple[np.ndarray, np.ndarray]:
+        """The items of some accounts that a campaign aims at, and how many of them have each."""
+        audience = self.rng.choice(self._source_pool(target, 50), self._between(5, 150))
+        rows = self.graph.rows_of(np.unique(audience))[1]
+        return np.unique(self.graph.items[rows], return_counts=True)
+
+    def _cover(self, target: int, lengths: np.ndarray) -> _Rows:
+        """Liked fillers that many of an audience have and few others do, shared out at random."""
+        rng, scale = self.rng, self.scale
+        items, counts = self._audience_items(target)
+        merit = counts / self.graph.raters[items] ** rng.uniform(0.2, 1)
+        odds = (merit / merit.max()) ** rng.uniform(1, 6)
+        accounts = Groups(3 * lengths).owners
+        items = rng.choice(items, len(accounts), p=odds / odds.sum())
+        ratings = self._drawn_ratings(items, by_item=True)
+        if self._chance(0.8):
+            fresh = rng.uniform(scale.like_above, scale.high + scale.step / 2, len(items))
+            ratings = np.where(scale.likes(scale.snap(ratings)), ratings, fresh)
+            ratings = np.maximum(ratings, min(scale.like_above + scale.step, scale.high))
+        rows = _Rows(accounts, items, ratings, np.full(len(items), -1))
+        return _cut(rows, rng.random(len(items)), lengths, target)
+
+    def _drawn_ratings(self, items: np.ndarray, by_item: bool) -> np.ndarray:
+        """Normal ratings around each item's mean or the log's."""
+        scale = self.scale
+        if self.log.scale is None:
+            return np.full(len(items), scale.high)
+        means, spreads = self.item_moments if by_item else self.overall_moments
+        if by_item:
+            means, spreads = means[items], spreads[items]
+        if self._chance(0.4):
+            spreads = self.rng.uniform(0.1, 0.3)
+        return scale.low + (scale.high - scale.low) * self.rng.normal(means, spreads, len(items))
 
     def _imitate(self, family: Family, target: int, lengths: np.ndarray) -> _Rows:
         """Profiles made of real rows: of one account, of several, or of anyone."""
@@ -192,17 +255,12 @@ class Simulator:
 
         items = self.log.items[origins]
         rows = _Rows(accounts, items, self._ratings(origins), origins)
-        order = rng.permutation(len(items))
-        distinct = order[
-            np.unique((accounts * self.log.n_items + items)[order], return_index=True)[1]
-        ]
-        distinct = distinct[items[distinct] != target]
-        return _cut(rows.take(distinct), priority[distinct], lengths)
+        return _cut(rows, priority, lengths, target)
 
     def _source_pool(self, target: int, size: int) -> np.ndarray:
         """The accounts to copy: anyone, one item's raters, or the target's likeliest audience."""
         rng, graph = self.rng, self.graph
-        wanted = self._between(max(size / 10, 3), 4 * size)
+        wanted = self._between(1 if self._chance(0.1) else max(size / 10, 3), 4 * size)
         style = rng.random()
         if style < 0.3:
             return self.sources
@@ -232,7 +290,7 @@ class Simulator:
 
     def _ratings(self, origins: np.ndarray) -> np.ndarray:
         """The copied rows' ratings: as they are, blurred, or drawn afresh."""
-        rng, scale, graph = self.rng, self.scale, self.graph
+        rng, scale = self.rng, self.scale
         ratings = np.where(self.log.liked[origins], scale.high, scale.low)
         if self.log.ratings is None:
             return ratings
@@ -240,11 +298,9 @@ class Simulator:
         span, style = scale.high - scale.low, rng.random()
         if style < 0.12:
             return ratings + rng.normal(0, span * rng.uniform(0.05, 0.2), len(origins))
-        if style < 0.25:
-            items = self.log.items[origins]
-            means = graph.grade_sums[items] / graph.raters[items]
-            return scale.low + span * rng.normal(means, rng.uniform(0.15, 0.3))
-        return np.full(len(origins), scale.high) if style < 0.28 else ratings
+        if style < 0.3:
+            return self._drawn_ratings(self.log.items[origins], by_item=self._chance(0.8))
+        return np.full(len(origins), scale.high) if style < 0.33 else ratings
 
     def _timed(self, campaigns: list[Campaign]) -> list[Campaign]:
         """Most get times that give nothing away, so that no model comes to rely on them."""
@@ -293,11 +349,21 @@ class Simulator:
         return times + groups.spread(shifts // DAY * DAY if self.view.whole_day_times else shifts)
 
 
-def _cut(rows: _Rows, priority: np.ndarray, lengths: np.ndarray) -> _Rows:
-    """Each account's rows of lowest `priority` (from 0 to 1), up to its length."""
-    rows = rows.take(np.argsort(rows.accounts + 0.5 * priority))
-    ranks = np.arange(len(priority)) - np.searchsorted(rows.accounts, rows.accounts)
-    return rows.take(ranks < lengths[rows.accounts])
+def _moments(counts: np.ndarray, grades: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The means and deviations of the grades that have these counts."""
+    totals = np.maximum(counts.sum(axis=-1), 1)
+    means = counts @ grades / totals
+    return means, np.sqrt(np.maximum(counts @ grades**2 / totals - means**2, 0))
+
+
+def _cut(rows: _Rows, priority: np.ndarray, lengths: np.ndarray, target: int) -> _Rows:
+    """Each account's distinct fillers of lowest `priority` (from 0 to 1), up to its length."""
+    order = np.argsort(rows.accounts + 0.5 * priority)
+    accounts, items = rows.accounts[order], rows.items[order]
+    kept = ~pd.Index((accounts << 32) + items).duplicated() & (items != target)
+    order, accounts = order[kept], accounts[kept]
+    ranks = np.arange(len(order)) - np.searchsorted(accounts, np.arange(len(lengths)))[accounts]
+    return rows.take(order[ranks < lengths[accounts]])
 
 
 def join(parts: list[Fakes]) -> Fakes:
