@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shillscan.errors import InputError
-from shillscan.log.names import ambiguity, listing, named_columns, plain_name
+from shillscan.log.names import LIKE_COLUMN, ambiguity, listing, named_columns, plain_name
 from shillscan.log.ratings import NO_VALUE, number
 from shillscan.log.tables import Table, shown
 from shillscan.log.times import GROUPED_NUMBER
@@ -24,7 +24,10 @@ _REVIEWER = re.compile(r"A[0-9A-Z]{9,27}").fullmatch
 
 
 def choose_columns(table: Table, choices: dict[str, Choice]) -> dict[str, int]:
-    """The column of each role that the log has. `clock` is a time of day kept beside a date."""
+    """The column of each role that the log has.
+
+    Besides `ROLES`, `clock` is a time of day kept beside a date, and `like` is `LIKE_COLUMN`.
+    """
     if table.width < 2:
         raise InputError(
             f"{table.source} has one column, and a log needs a user and an item. Separate columns "
@@ -39,10 +42,12 @@ def choose_columns(table: Table, choices: dict[str, Choice]) -> dict[str, int]:
     wanted = [role for role in ROLES if choices[role] is None]
     (_by_name if table.names else _by_position)(table, roles, wanted)
     _join_date_and_clock(table, roles)
+    if table.names:
+        roles |= {"like": c for c in _free(table, roles) if table.names[c] == LIKE_COLUMN}
     if unused := _free(table, roles):
         table.notes.append(f"Not used: {listing(table, unused)}.")
         _point_out(table, unused, [role for role in wanted if role not in roles])
-    return {role: roles[role] for role in (*ROLES, "clock") if role in roles}
+    return {role: roles[role] for role in (*ROLES, "clock", "like") if role in roles}
 
 
 def _given(table: Table, role: str, choice: str | int) -> int | None:

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from shillscan.log.log import Log
+from shillscan.log.names import LIKE_COLUMN
+from shillscan.log.ratings import usual_likes
 
 
 def log_table(log: Log) -> pd.DataFrame:
@@ -11,13 +13,9 @@ def log_table(log: Log) -> pd.DataFrame:
 
     Times are Unix seconds where that is exact and plainly a time, and UTC datetimes otherwise.
     An event log has no column to tell likes from other events, so it gets ratings of 1 and 0.
+    Where the ratings alone would read back as other likes, `counts_as_like` holds the true ones.
     """
-    table = pd.DataFrame(
-        {
-            "user": pd.array(log.user_ids, dtype="str").take(log.users),
-            "item": pd.array(log.item_ids, dtype="str").take(log.items),
-        }
-    )
+    table = pd.DataFrame({"user": log.user_ids[log.users], "item": log.item_ids[log.items]})
     if log.ratings is not None:
         table["rating"] = _whole_if_exact(log.ratings)
     elif not log.liked.all():
@@ -29,6 +27,10 @@ def log_table(log: Log) -> pd.DataFrame:
             table["timestamp"] = _integers(seconds, missing)
         else:
             table["timestamp"] = log.times
+    if log.ratings is not None:
+        likes = usual_likes(log.ratings)
+        if likes is None or (likes != log.liked).any():
+            table[LIKE_COLUMN] = log.liked.astype(np.int8)
     return table
 
 

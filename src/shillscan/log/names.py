@@ -12,6 +12,8 @@ def _ids(nouns: str) -> str:
     return " ".join(f"{noun}{suffix}" for noun in nouns.split() for suffix in suffixes) + " "
 
 
+LIKE_COLUMN = "counts_as_like"
+"""Holds the like rule in the logs that we write. No export has this name by chance."""
 COUNTS = (
     "count counts plays playcount playcounts listens listencount clicks clickcount views viewcount "
     "numplays timesplayed playtime hours hoursplayed weight frequency"

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -85,19 +85,49 @@ def read_ratings(
     if unrated := counts[absent].sum():
         table.notes.append(f"Rows without a rating, which count as likes: {unrated:,}.")
 
-    if rule.bounds is None and not rule.inherited and not are_counts and name != "value":
-        for top in (5, 10):
-            outside = (numbers < 0) | (numbers > top)
-            if _are_strays(numbers[outside & rated], counts[outside & rated], weights.sum(), top):
-                problem = f"is far from the other ratings, which lie within 0 to {top}."
-                refuse(outside, f"{problem} Correct it, or give the range with --scale MIN MAX.")
+    stated = "like" in cells.roles
+    vouched = rule.bounds or rule.inherited or are_counts or stated or name == "value"
+    if not vouched and (top := _top_before_strays(values, weights)):
+        problem = f"is far from the other ratings, which lie within 0 to {top}."
+        fix = "Correct it, or give the range with --scale MIN MAX."
+        refuse((numbers < 0) | (numbers > top), f"{problem} {fix}")
     scale = _scale(values, weights, rule, are_counts)
     if rule.bounds or not is_count_scale(scale):
         problem = f"is outside the scale of {scale.low:g} to {scale.high:g}. See --scale."
         refuse((numbers < scale.low) | (numbers > scale.high), problem)
-    if not (rule.given or rule.inherited):
+    if not (rule.given or rule.inherited or stated):
         table.warnings += _doubts(scale, values, weights, are_counts)
     return numbers[codes], scale
+
+
+def usual_likes(ratings: np.ndarray) -> np.ndarray | None:
+    """Which of these ratings are read as likes without options. None if they would be refused."""
+    values, weights = np.unique(ratings[~np.isnan(ratings)], return_counts=True)
+    if not len(values):
+        return np.ones(len(ratings), bool)
+    if _top_before_strays(values, weights):
+        return None
+    return _scale(values, weights, RatingRule(), are_counts=False).likes(ratings)
+
+
+def read_likes(cells: Cells, kept: np.ndarray | None) -> np.ndarray:
+    """The kept rows' verdicts in `LIKE_COLUMN`."""
+    column = cells.coded("like")
+    faulty = column.rows_where(lambda text: number(text.strip()) not in (0, 1))
+    if (faulty := faulty if kept is None else faulty & kept).any():
+        row = np.argmax(faulty)
+        raise cells.error("like", row, f"{shown(column.at(row))} isn't 1 or 0.")
+    liked = column.rows_where(lambda text: number(text.strip()) == 1)
+    return liked if kept is None else liked[kept]
+
+
+def fit_scale(scale: Scale, ratings: np.ndarray, liked: np.ndarray) -> Scale:
+    """The scale with the threshold that gives these likes, if one does."""
+    if (scale.likes(ratings) == liked).all():
+        return scale
+    threshold = np.nanmax(np.r_[ratings[~liked], 0 if scale.low > 0 else scale.low - 1])
+    fitted = replace(scale, like_above=float(threshold))
+    return fitted if (fitted.likes(ratings) == liked).all() else scale
 
 
 def _ungrouped(texts: list[str]) -> list[str]:
@@ -105,6 +135,15 @@ def _ungrouped(texts: list[str]) -> list[str]:
     if all(text.isdigit() or _GROUPED(text) or text.casefold() in NO_VALUE for text in texts):
         return [re.sub(r"\D", "", text) if _GROUPED(text) else text for text in texts]
     return texts
+
+
+def _top_before_strays(values: np.ndarray, weights: np.ndarray) -> int | None:
+    """The top of the usual scale that holds all but a few ratings, if there are such few."""
+    for top in (5, 10):
+        outside = (values < 0) | (values > top)
+        if _are_strays(values[outside], weights[outside], weights.sum(), top):
+            return top
+    return None
 
 
 def _are_strays(values: np.ndarray, counts: np.ndarray, total: int, top: int) -> bool:

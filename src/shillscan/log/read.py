@@ -12,8 +12,8 @@ from shillscan.log.columns import ROLES, Choice, choose_columns
 from shillscan.log.events import keep_likes_through_browsing, read_events
 from shillscan.log.ids import keep_ids, read_ids, rows_of
 from shillscan.log.log import Log
-from shillscan.log.names import known_names, plain_name
-from shillscan.log.ratings import RatingRule, describe_rule, read_ratings
+from shillscan.log.names import LIKE_COLUMN, known_names, plain_name
+from shillscan.log.ratings import RatingRule, describe_rule, fit_scale, read_likes, read_ratings
 from shillscan.log.reading import Reading
 from shillscan.log.tables import Cells, Coded, Expect, Table, open_table, shown
 from shillscan.log.times import check_time_format, read_times
@@ -157,6 +157,8 @@ def _read(source: Any, options: _Options, like: Log | None) -> Log:
             cells.whole_times = None
         log = _with_ratings(log, cells, kept, rule, like)
         like_rule = describe_rule(log.scale) if log.scale else "every row"
+        if "like" in cells.roles and options.like_above is None:
+            log, like_rule = _with_stated_likes(log, cells, kept, like)
         log, like_rule = _with_events(log, like_rule, cells, kept, options.events, like)
         if not log.liked.any():
             table.warnings.append(f"No row is a like ({like_rule}).")
@@ -241,6 +243,15 @@ def _with_ratings(
         cells.table.warnings.append("The ratings are left out, as the main log has none.")
         return log
     return replace(log, ratings=ratings, scale=scale, liked=scale.likes(ratings))
+
+
+def _with_stated_likes(
+    log: Log, cells: Cells, kept: np.ndarray | None, like: Log | None
+) -> tuple[Log, str]:
+    log = replace(log, liked=read_likes(cells, kept))
+    if log.scale and log.ratings is not None and like is None:
+        log = replace(log, scale=fit_scale(log.scale, log.ratings, log.liked))
+    return log, f"the rows with 1 in {LIKE_COLUMN}"
 
 
 def _with_events(
