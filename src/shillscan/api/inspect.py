@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shillscan.log import Log, read_log
 
@@ -35,8 +36,8 @@ class Inspection:
             "density": len(log.latest) / (log.n_users * log.n_items),
             "scale": asdict(log.scale) if log.scale else None,
             "mean_rating": None if log.ratings is None else float(np.nanmean(log.ratings)),
-            "first_time": times.min().item().isoformat() if len(times) else None,
-            "last_time": times.max().item().isoformat() if len(times) else None,
+            "first_time": pd.Timestamp(times.min()).isoformat() if len(times) else None,
+            "last_time": pd.Timestamp(times.max()).isoformat() if len(times) else None,
             "whole_day_times": log.whole_day_times,
             "missing_times": len(log) - len(times),
             "reading": reading.summary() if reading else None,

@@ -1,12 +1,12 @@
 """The inspect command."""
 
-import sys
 from json import dumps
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from shillscan.cli.output import say, warn
 from shillscan.cli.reading import ReadOptions
 
 
@@ -29,6 +29,8 @@ def inspect(
     from shillscan.api.inspect import inspect as inspect_log
 
     found = inspect_log(log, **(reading or ReadOptions()).keywords())
-    print(dumps(found.summary(), indent=2) if json else found)
-    for warning in found.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+    if json:
+        print(dumps(found.summary(), indent=2))
+    else:
+        say(found)
+    warn(found.warnings)

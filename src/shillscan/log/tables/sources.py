@@ -104,6 +104,13 @@ def _open_workbook(path: Path, expect: Expect, workspace: Workspace) -> Table:
 
 
 def _open_text(file: TextFile, expect: Expect, workspace: Workspace) -> Table:
+    table = _text_table(file, expect, workspace)
+    if file.codec == "cp1252" and not file.encoding:
+        table.notes.append("The text is read as Windows-1252. For another, see --encoding.")
+    return table
+
+
+def _text_table(file: TextFile, expect: Expect, workspace: Workspace) -> Table:
     lines = _first_lines(file)
     start = "".join(line for _, line in lines[:3]).lstrip()
     objects = sum(line.startswith('{"') for _, line in lines)

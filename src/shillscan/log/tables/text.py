@@ -1,15 +1,15 @@
 """A file, compressed or not, as lines or blocks of text within the stated limits."""
 
-import codecs
 import io
-import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+import chardet
 from xopen import xopen
 
 from shillscan.errors import InputError
@@ -20,13 +20,9 @@ MAX_EXPANSION = 200
 """How many times its own size a file may unpack to, once past `SMALL_BYTES`."""
 SMALL_BYTES = 128 << 20
 BLOCK = 2 << 20
-
-
-def _as_windows_1252(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error("shillscan-1252", _as_windows_1252)
+SAMPLE_BYTES = 1 << 16
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""Those that a few bytes tell apart. With more to choose from, small files are misread."""
 
 
 def check_size(source: str, unpacked: int, packed: int) -> None:
@@ -55,19 +51,37 @@ class TextFile:
         with zipfile.ZipFile(self.path) as archive:
             return archive.open(self.member)
 
+    def _sample(self) -> bytes:
+        """The first bytes that aren't all ASCII, which may come late; or else the start."""
+        packed = self.path.stat().st_size
+        with self._bytes() as data:
+            start = block = data.read(SAMPLE_BYTES)
+            while block and block.isascii():
+                check_size(self.source, data.tell(), packed)
+                block = data.read(SAMPLE_BYTES)
+            return block + data.read(SAMPLE_BYTES) if block else start
+
+    @cached_property
+    def codec(self) -> str | None:
+        """The encoding that was named or found. None for binary data."""
+        if self.encoding:
+            return self.encoding
+        found = chardet.detect(self._sample(), include_encodings=ENCODINGS, compat_names=False)
+        return found["encoding"]
+
     @contextmanager
     def _open(self) -> Iterator[IO[str]]:
         try:
-            with self._bytes() as start:
-                encoding = self.encoding or json.detect_encoding(start.read(4))
-            errors = "shillscan-1252" if encoding == "utf-8" and not self.encoding else "strict"
-            with self._bytes() as data, io.TextIOWrapper(data, encoding, errors) as text:
+            with self._bytes() as data, io.TextIOWrapper(data, self.codec or "utf-8") as text:
                 yield text
         except (InputError, MemoryError):
             raise
-        except (UnicodeError, LookupError) as error:
+        except LookupError:
+            raise InputError(f"Unknown --encoding {self.encoding!r}.") from None
+        except UnicodeError:
             raise InputError(
-                f"{self.source} can't be read as text ({error}). Name its encoding with --encoding."
+                f"{self.source} isn't all {self.codec or 'readable'} text. Save it as UTF-8 or, "
+                "if it is the log, name its encoding with --encoding."
             ) from None
         except Exception as error:  # Each decompressor has its own kinds.
             raise InputError(f"{self.source} can't be read: {error}") from None

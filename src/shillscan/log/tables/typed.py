@@ -108,17 +108,17 @@ def _scannable(column: pd.Series) -> pd.Series:
     """DuckDB guesses the type of Python objects from a sample, so those become text here."""
     column = column.reset_index(drop=True)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        texts = pd.array([*map(cell_text, column.cat.categories), ""], dtype="str")
+        texts = pd.array([*map(cell_text, column.cat.categories), ""], dtype="string")
         return pd.Series(texts.take(column.cat.codes.to_numpy()))
     if column.dtype == object and pd.api.types.infer_dtype(column) == "string":
-        return column.astype("str")
+        return column.astype("string")
     if column.dtype == np.float16:
         return column.astype(np.float32)
     if isinstance(column.dtype, pd.StringDtype) or (
         column.dtype.kind in "iufbM" and not isinstance(column.dtype, pd.SparseDtype)
     ):
         return column
-    return pd.Series([cell_text(value) for value in column.tolist()], dtype="str")
+    return pd.Series([cell_text(value) for value in column.tolist()], dtype="string")
 
 
 class _ArrowStream:
