@@ -12,7 +12,9 @@ from shillscan.api.inspect import Inspection
 from shillscan.detectors import UNKNOWN, Case
 from shillscan.errors import InputError
 from shillscan.log import Log, read_held_out, read_items, read_labels, read_log
-from shillscan.report.scan import scan_finding, scan_page
+from shillscan.report.charts import Figures
+from shillscan.report.page import Reportable
+from shillscan.report.scan import ScanReport
 from shillscan.runs.folder import RECORD, RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
 from shillscan.runs.progress import stage
@@ -24,7 +26,7 @@ FILES = (*table_files(*TABLES), REPORT)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ScanResult(scanning.Findings):
+class ScanResult(scanning.Findings, Reportable):
     """The frames `accounts`, `items` and `campaigns`, and what a reader must know about them."""
 
     detector: str
@@ -35,7 +37,16 @@ class ScanResult(scanning.Findings):
 
     @property
     def finding(self) -> list[str]:
-        return scan_finding(self, self.detector)
+        return ScanReport(self, self.log, self.detector).finding()
+
+    @property
+    def figures(self) -> Figures:
+        """A chart for each item that the report shows in full, and "scores"."""
+        return ScanReport(self, self.log, self.detector).figures()
+
+    def to_html(self) -> str:
+        reading = str(Inspection(self.log)).splitlines()
+        return ScanReport(self, self.log, self.detector).page(reading, self.warnings)
 
     def __repr__(self) -> str:
         return "\n".join([*self.finding, *self.notes])
@@ -113,7 +124,8 @@ def scan(
         with stage("Writing the clean log"):
             removed = scanning.write_clean(Path(clean), source, log, flagged)
         findings.notes.append(f"Wrote {clean} without the flagged accounts' {removed:,} rows.")
-    report = None
+    report = folder.path / REPORT if folder else None
+    result = ScanResult(**vars(findings), detector=name, log=log, warnings=warnings, report=report)
     if folder:
         record = {
             "settings": {
@@ -136,11 +148,9 @@ def scan(
             "notes": findings.notes,
             "warnings": warnings,
         }
-        page = scan_page(findings, name, str(Inspection(log)).splitlines(), warnings)
         tables = {table: getattr(findings, table) for table in TABLES}
-        folder.save(record, tables=tables, pages={REPORT: page})
-        report = folder.path / REPORT
-    return ScanResult(**vars(findings), detector=name, log=log, warnings=warnings, report=report)
+        folder.save(record, tables=tables, pages={REPORT: result.to_html()})
+    return result
 
 
 def _check_apart(clean: Path, out: str | os.PathLike[str] | None) -> None:
