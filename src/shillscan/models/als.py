@@ -1,14 +1,18 @@
-"""Weighted matrix factorisation by alternating least squares, with implicit's solver.
+"""Weighted matrix factorisation by alternating least squares.
 
 Hu, Koren and Volinsky, "Collaborative Filtering for Implicit Feedback Datasets" (ICDM 2008).
 """
 
+from functools import partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from shillscan.kernels.als import improve_rows
+from shillscan.kernels.vectors import new_table, width_for
 from shillscan.log import Log
 from shillscan.models.factorisation import Factors
 from shillscan.models.tuning import tune
@@ -33,25 +37,31 @@ class ALS(Settings):
     def fit(self, log: Log, seed: int = 0, threads: int = 1) -> Factors:
         if self.confidence is None or self.regularisation is None:
             return self.settle(log, None, seed, threads).fit(log, seed, threads)
-        from implicit.cpu.als import AlternatingLeastSquares
-
-        def train(likes: sparse.csr_matrix, threads: int) -> Factors:
-            solver = AlternatingLeastSquares(
-                factors=self.dimensions,
-                regularization=self.regularisation,
-                alpha=self.confidence,
-                iterations=self.iterations,
-                num_threads=threads,
-            )
-            # Users are solved first, so fits with and without fakes start alike.
-            solver.user_factors = np.zeros((log.n_users, self.dimensions), np.float32)
-            shape = log.n_items, self.dimensions
-            solver.item_factors = generator(seed, "als").normal(0, 0.1, shape).astype(np.float32)
-            solver.fit(likes, show_progress=False)
-            return Factors(solver.user_factors, solver.item_factors)
-
         # As a task, because that holds BLAS to one thread.
-        return run_tasks(None, train, [sparse.csr_matrix(log.likes, copy=True)], threads)[0]
+        return run_tasks(None, partial(self._train, log.likes), [seed], threads)[0]
+
+    def _train(self, likes: sparse.csr_array, seed: int, threads: int) -> Factors:
+        size, width = self.dimensions, width_for(self.dimensions)
+        users, items = (new_table(rows, width) for rows in likes.shape)
+        # Users are solved first, so fits with and without fakes start alike.
+        items[:, :size] = generator(seed, "als").normal(0, 0.1, (len(items), size))
+        gram = new_table(size, width)
+        sides = [
+            (matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), vectors, fixed)
+            for matrix, vectors, fixed in ((likes, users, items), (likes.tocsc(), items, users))
+        ]
+
+        def improve(side: tuple[np.ndarray, ...], rows: tuple[int, int], _: int) -> None:
+            improve_rows(*side, gram, self.confidence, *rows, width)
+
+        for side in sides * self.iterations:
+            starts, _, vectors, fixed = side
+            gram[:] = (fixed.T @ fixed)[:size]
+            gram[np.diag_indices(size)] += self.regularisation
+            cuts = np.searchsorted(starts, np.linspace(0, likes.nnz, threads, endpoint=False))
+            shares = list(pairwise([*cuts.tolist(), len(vectors)]))
+            run_tasks(None, partial(improve, side), shares, threads)
+        return Factors(users[:, :size], items[:, :size])
 
 
 def _strongest(likes: sparse.csr_array) -> float:
