@@ -2,14 +2,13 @@
 
 Settings are settled on the validation part, and NDCG@20 is measured on the test part. Times are
 CPU seconds on one thread, the best of the repeats. A peer gets the settled settings that it has.
-LensKit's rows need LensKit installed.
+Needs the `peers` extra.
 """
 
 import os
 import time
 import warnings
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -44,8 +43,6 @@ def peers(name, model, log):
     if name == "itemknn":
         cosine = partial(implicit.nearest_neighbours.CosineRecommender, model.neighbours, 1)
         yield "implicit", lambda: cosine().fit(likes, False)
-    if not find_spec("lenskit"):
-        return
     from lenskit import als, knn
     from lenskit.data import from_interactions_df
 
@@ -60,7 +57,7 @@ def peers(name, model, log):
         )
     elif name == "itemknn":
         scorer = partial(knn.ItemKNNScorer, save_nbrs=model.neighbours, feedback="implicit")
-    elif name == "ease" and hasattr(knn, "EASEScorer"):
+    elif name == "ease":
         scorer = partial(knn.EASEScorer, regularization=model.regularisation)
     else:
         return

@@ -1,12 +1,7 @@
-"""NeuMF's network, with one set of weights for each trial of a batch.
-
-The tower's first layer is linear in the user and the item, so each one's part is computed once,
-not once a pair.
-"""
+"""NeuMF by autograd, with one set of weights for each trial of a batch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -15,31 +10,23 @@ from torch import Tensor
 from shillscan.models.neural.batch import Batch, one_thread
 from shillscan.models.neural.training import Trainer, dot
 from shillscan.models.recipe import Fit
-from shillscan.seeds import generator
+from shillscan.models.tower import Tower
 
 _CPU_TILE, _GPU_TILE = 2**17, 2**26
 """Activations that are held at once while ranking."""
 
 
 class Towers:
-    dense_decay = 1e-4
-
-    def __init__(self, batch: Batch, tower: int, layers: int, dense_rate: float) -> None:
-        self._batch, self.dense_rate = batch, dense_rate
-        self._columns = [batch.recipe.columns - tower // 2, tower // 2]
-        widths = [tower >> layer for layer in range(layers + 1)] + [1]
-        self.weights = [self._xavier(*enumerated) for enumerated in enumerate(pairwise(widths))]
-        self.biases = [torch.zeros(len(batch), 1, w, device=batch.device) for w in widths[1:]]
-        # The output layer starts from a plain dot product, which learns from the first step.
+    def __init__(self, batch: Batch, tower: Tower) -> None:
+        self._batch, self.dense_rate, self.dense_decay = batch, tower.rate, tower.decay
+        self._columns = [batch.recipe.columns - tower.embedding, tower.embedding]
+        starts = [tower.initial_weights(plan.seed) for plan in batch.plans]
+        self.weights = [batch.tensor(np.stack(layer)) for layer in zip(*starts, strict=True)]
+        self.biases = [torch.zeros_like(weights[:, :1]) for weights in self.weights]
         self.factor_weights = torch.ones(len(batch), 1, self._columns[0], device=batch.device)
         self.dense: Sequence[Tensor] = [
             tensor.requires_grad_() for tensor in (*self.weights, *self.biases, self.factor_weights)
         ]
-
-    def _xavier(self, layer: int, shape: tuple[int, int]) -> Tensor:
-        streams = (generator(plan.seed, "tower", layer) for plan in self._batch.plans)
-        uniform = np.stack([stream.uniform(-1, 1, shape) for stream in streams])
-        return self._batch.tensor(uniform * np.sqrt(6 / sum(shape)))
 
     def vectors(self, table: Tensor) -> list[Tensor]:
         """Each row's factors, and its part of the first layer's sum."""
@@ -108,9 +95,7 @@ class TowerScorer:
 
 
 @one_thread()
-def fit_neumf(
-    fits: Sequence[Fit], device: str, tower: int, layers: int, dense_rate: float
-) -> list[TowerScorer]:
+def fit_neumf(fits: Sequence[Fit], device: str, tower: Tower) -> list[TowerScorer]:
     batch = Batch(fits, device)
-    network = Towers(batch, tower, layers, dense_rate)
+    network = Towers(batch, tower)
     return list(network.scorers(*Trainer(batch, network).run()))
