@@ -1,7 +1,7 @@
 """The scan: from a log to flagged accounts, items and campaigns."""
 
+from shillscan.detectors.choose import choose_detector, detector_name, run_detector
 from shillscan.scanning.case import make_case, parse_since
-from shillscan.scanning.choose import choose_detector, detector_name, run_detector
 from shillscan.scanning.clean import check_clean_path, write_clean
 from shillscan.scanning.findings import Findings, make_findings
 
