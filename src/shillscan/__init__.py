@@ -7,6 +7,7 @@ from shillscan.errors import InputError
 
 if TYPE_CHECKING:
     from shillscan.api.audit import audit
+    from shillscan.api.defend import defend
     from shillscan.api.demo import demo
     from shillscan.api.exposure import exposure
     from shillscan.api.fetch import fetch
@@ -19,6 +20,7 @@ __all__ = [
     "InputError",
     "Log",
     "audit",
+    "defend",
     "demo",
     "exposure",
     "fetch",

@@ -45,6 +45,8 @@ def describe_method(method: Any) -> Any:
     """A method's settings, for the record of a run."""
     if isinstance(method, Settings):
         return method.model_dump()
+    if hasattr(method, "detector"):
+        return describe_method(method.detector)
     return getattr(method, "given_settings", type(method).__qualname__)
 
 

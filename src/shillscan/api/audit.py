@@ -2,39 +2,62 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from shillscan.api.campaigns import SECTIONS, build_grid, describe_source, read_catalogue, several
+from shillscan.api.audit_data import read_audit_data
+from shillscan.api.campaigns import SECTIONS, build_grid, several
+from shillscan.api.running import open_runner
 from shillscan.attacks import Goal
-from shillscan.auditing.holdout import DataSettings, hold_out
-from shillscan.auditing.summary import summarise
-from shillscan.auditing.workflow import run_audit
+from shillscan.auditing.cautions import cautions
+from shillscan.auditing.holdout import DataSettings
+from shillscan.auditing.workflow import TABLES, Plan, run_audit
+from shillscan.campaigns.grid import WORST_CASE
 from shillscan.campaigns.scenario import Rules
 from shillscan.campaigns.timing import Timing
-from shillscan.log import align, k_core, read_held_out, read_log
-from shillscan.methods import build_methods, describe_method
-from shillscan.models import MODELS
-from shillscan.report.audit import audit_page, findings
+from shillscan.defences.choose import choose_defences
+from shillscan.errors import InputError
+from shillscan.extras import require_torch
+from shillscan.methods import describe_method
+from shillscan.models import choose_models
+from shillscan.report.audit import audit_page
+from shillscan.report.verdict import verdict
 from shillscan.runs.folder import RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
-from shillscan.runs.progress import stage
+from shillscan.runs.runner import Runner
+from shillscan.search.designs import LEARNED
+from shillscan.search.effort import Effort, SearchSettings
 from shillscan.settings import look_up, split_sections
 
 REPORT = "report.html"
+_SECTIONS = ("model", *SECTIONS, "defence", "detector", "search", "data")
+_ON_GPU = ("lightgcn", "mf", "ncf")
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
+    """The tables are those of the run folder. One that the run didn't call for is empty."""
+
     results: pd.DataFrame
     """A row for each trial, audience and K."""
     summary: pd.DataFrame
     """Means over the seeds, with intervals and paired tests."""
+    breaking_point: pd.DataFrame
+    curve: pd.DataFrame
+    """The strongest campaign's exposure at each budget tried."""
+    defences: pd.DataFrame
+    """What each costs on the clean log."""
+    search: pd.DataFrame
+    """Every campaign that the worst-case search tried."""
+    uplift: pd.DataFrame
     findings: list[str]
     warnings: list[str]
+    failures: list[str]
+    """The trials that raised an error, and are missing from the tables."""
     record: dict[str, Any]
     """The settings as settled, and fingerprints of the data."""
     report: Path | None
@@ -52,6 +75,8 @@ def audit(
     defence: Any = None,
     item: Any = None,
     budget: int | Sequence[int] = 100,
+    effort: Effort = "default",
+    breaking_point: bool | None = None,
     audience: Any = None,
     items: Any = None,
     users: Any = None,
@@ -67,53 +92,52 @@ def audit(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    cluster: str | None = None,
     out: str | os.PathLike[str] | None = None,
+    runner: Runner | None = None,
     **read_options: Any,
 ) -> Audit:
     """Retrain with and without simulated fakes, and compare an item's exposure.
 
-    The arguments are the options of ``shillscan audit``. `model`, `attack`, `allocation`, `item`
-    and `budget` take one value or a list, and form a grid. Any file may be a table instead, and
-    `audience` a list of ids. Files are written only if `out` is given.
+    The arguments are the options of ``shillscan audit``. `model`, `attack`, `allocation`,
+    `defence`, `item` and `budget` take one value or a list, and form a grid. Any file may be a
+    table instead, and `audience` a list of ids. Files are written only if `out` is given. Audits
+    that are given one `runner`, as those of a study are, share their trials.
     """
     jobs = count_jobs(jobs)
     rules = Rules.parse(
         {"goal": goal, "timing": timing, "fillers": fillers, "view": view}
         | {"seeds": seeds, "seed": seed}
     )
-    sections = split_sections(settings, ("model", *SECTIONS, "data"))
+    sections = split_sections(settings, _SECTIONS)
     data_settings = DataSettings.parse(sections["data"], "data.")
-    models = build_methods("model", several(model) or ["lightgcn"], MODELS, sections["model"])
-    for name in several(defence):
-        look_up("defence", name, {"none": None})
+    search = SearchSettings.at(effort, sections["search"])
+    attacks = several(attack) or ["copy" if several(allocation) else WORST_CASE]
+    model_choices = several(model) or ["lightgcn"]
+    learning = WORST_CASE in attacks and search.families == "all"
+    if learning:
+        require_torch("cpu", "--effort thorough")
+    _place_on(device, sections, model_choices, attacks, learning)
+    models = choose_models(model_choices, sections["model"])
+    unasked = ["none"] if several(attack) or several(allocation) else ["none", "recommended"]
+    defences = choose_defences(
+        several(defence) or unasked, sections["defence"], sections["detector"]
+    )
     folder = None
     if out is not None:
-        files = [REPORT, *table_files("results", "summary")]
+        files = [REPORT, *table_files(*TABLES)]
         folder = RunFolder(out, "audit", files, [source, test, valid, audience, items, users])
 
-    with stage("Reading the log"):
-        sources = {"log": source, "test": test, "valid": valid}
-        logs = {"log": read_log(source, **read_options)}
-        for name in ("test", "valid"):
-            if sources[name] is not None:
-                logs[name] = read_held_out(sources[name], logs["log"], **read_options)
-        described = {name: describe_source(sources[name], log) for name, log in logs.items()}
-        warnings = [text for log in logs.values() if log.reading for text in log.reading.warnings]
-        reading = logs["log"].reading.lines() if logs["log"].reading else []
-        if data_settings.core:
-            logs["log"] = k_core(logs["log"], data_settings.core)
-        catalogue = read_catalogue(items)
-        logs = dict(zip(logs, align(list(logs.values()), catalogue.ids), strict=True))
-        data = hold_out(
-            logs["log"], logs.get("test"), logs.get("valid"), split, data_settings.test_share, seed
-        )
+    sources = {"log": source, "test": test, "valid": valid}
+    data = read_audit_data(sources, items, split, data_settings, seed, read_options)
     grid = build_grid(
-        data.train,
-        catalogue,
+        data.holdout.train,
+        data.catalogue,
         rules,
         sections,
-        attack=several(attack) or "copy",
-        allocation=several(allocation) or ["target", *([] if attack else ["uba-surrogate"])],
+        attack=attacks,
+        allocation=several(allocation) or ["target"],
         budget=budget,
         item=item,
         popularities=("unpopular", "popular"),
@@ -121,26 +145,72 @@ def audit(
         users=users,
         where=where,
     )
+    ladder = grid.worst_case if breaking_point is None else breaking_point
+    plan = Plan(models, defences, grid, search, {"device": device}, ladder)
 
-    outcome = run_audit(data, models, grid, jobs)
-    summary = summarise(outcome.results)
-    warnings += data.warnings
-    record = {
-        "settings": {
-            **grid.describe(),
-            "models": {name: describe_method(fitted) for name, fitted in outcome.models.items()},
-            "split": split,
-            **data_settings.model_dump(),
-        },
-        "data": described
-        | {"train_likes": data.train.likes.nnz, "test_likes": data.test.likes.nnz},
-        "warnings": warnings,
-    }
-    if folder:
-        folder.save(
-            record,
-            tables={"results": outcome.results, "summary": summary},
-            pages={REPORT: audit_page(summary, grid, record, reading)},
+    with nullcontext(runner) if runner else open_runner(folder, jobs, cluster) as running:
+        outcome = run_audit(data.holdout, plan, running)
+        tables, warnings = (
+            outcome.tables,
+            data.warnings + outcome.warnings + cautions(plan, outcome),
         )
-    report = folder.path / REPORT if folder else None
-    return Audit(outcome.results, summary, findings(summary, grid), warnings, record, report)
+        record = {
+            "settings": {
+                **grid.describe(),
+                "models": {name: describe_method(outcome.models[name, "none"]) for name in models},
+                "defences": {name: describe_method(one) for name, one in defences.items()},
+                "defended_models": {
+                    f"{name} with {defence}": describe_method(hardened)
+                    for (name, defence), hardened in outcome.models.items()
+                    if hardened != outcome.models[name, "none"]
+                },
+                "effort": effort,
+                "search": search.model_dump(),
+                "breaking_point": ladder,
+                "device": device,
+                "split": split,
+                **data_settings.model_dump(),
+            },
+            "data": data.record,
+            "warnings": warnings,
+            "failures": outcome.failures,
+        }
+        findings = verdict(tables, grid)
+        if folder:
+            folder.save(
+                record,
+                tables={name: table for name, table in tables.items() if len(table)},
+                pages={REPORT: audit_page(tables, findings, record, data.reading)},
+            )
+    return Audit(
+        **tables,
+        findings=findings,
+        warnings=warnings,
+        failures=outcome.failures,
+        record=record,
+        report=folder.path / REPORT if folder else None,
+    )
+
+
+def _place_on(
+    device: str,
+    sections: dict[str, dict[str, Any]],
+    models: Sequence[Any],
+    attacks: Sequence[Any],
+    learning: bool,
+) -> None:
+    """Hand the device to each kind of method that can use it."""
+    if not look_up("device", device, {"cpu": False, "cuda": True}):
+        return
+    require_torch(device, "--device cuda")
+    users = {
+        "model": any(choice in _ON_GPU for choice in models),
+        "attack": any(choice in LEARNED for choice in attacks),
+    }
+    if not learning and not any(users.values()):
+        raise InputError(
+            f"Nothing in this audit runs on a GPU: --device cuda serves {', '.join(_ON_GPU)} and "
+            "the learned attackers."
+        )
+    for section in (section for section, used in users.items() if used):
+        sections[section].setdefault("device", device)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from shillscan.attacks import ATTACKS
 from shillscan.campaigns.allocation import ALLOCATIONS
-from shillscan.campaigns.grid import Grid
+from shillscan.campaigns.grid import WORST_CASE, Grid
 from shillscan.campaigns.scenario import AudienceSettings, Rules, aim, check_budgets
 from shillscan.campaigns.targets import Audience, choose_items
 from shillscan.errors import InputError
@@ -58,7 +58,8 @@ def build_grid(
     where: Mapping[str, Any] | None,
 ) -> Grid:
     """Without `item`, the protocol draws one item for each of the `popularities`."""
-    attacks = [choice for choice in several(attack) if choice != "none"]
+    attacks = [choice for choice in several(attack) if choice not in ("none", WORST_CASE)]
+    known = {"none": None, **ATTACKS, WORST_CASE: None}
     budgets = several(budget)
     check_budgets(budgets, log)
     size = AudienceSettings.parse(sections["audience"], "audience.").size
@@ -72,12 +73,13 @@ def build_grid(
         codes = [drawn[popularity] for popularity in popularities]
     return Grid(
         targets=[aim(log, catalogue, code, listed, among, size, rules) for code in several(codes)],
-        attacks=build_methods("attack", attacks, ATTACKS, sections["attack"]),
+        attacks=build_methods("attack", attacks, known, sections["attack"]),
         allocations=build_methods(
             "allocation", several(allocation), ALLOCATIONS, sections["allocation"]
         ),
         budgets=[int(budget) for budget in budgets],
         rules=rules,
+        worst_case=WORST_CASE in several(attack),
     )
 
 

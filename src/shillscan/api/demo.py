@@ -54,8 +54,7 @@ def demo(
     exposed = audit(
         log,
         items=items,
-        attack="copy",
-        allocation=["target", "uba-paths"],
+        effort="quick",
         item=planted.record["settings"]["targets"][0]["item"],
         budget=60,
         seeds=3,

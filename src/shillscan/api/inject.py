@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,22 @@ import pandas as pd
 from shillscan.api.campaigns import SECTIONS, build_grid, describe_source, read_catalogue
 from shillscan.attacks import Goal
 from shillscan.attacks.poison import append_fakes
+from shillscan.campaigns.campaign import Planner
 from shillscan.campaigns.disguise import Disguised, disguise
-from shillscan.campaigns.grid import Cell
+from shillscan.campaigns.grid import WORST_CASE, Cell, Grid
 from shillscan.campaigns.scenario import Rules
 from shillscan.campaigns.timing import Timing, fake_times
+from shillscan.defences import NoDefence
+from shillscan.defences.refit import Ground, Victim
+from shillscan.errors import InputError
 from shillscan.log import Log, align, log_table, read_log
+from shillscan.models import LightGCN
 from shillscan.runs.folder import RunFolder
 from shillscan.runs.parallel import count_jobs
 from shillscan.runs.progress import stage
+from shillscan.runs.runner import Runner
+from shillscan.search.effort import SearchSettings
+from shillscan.search.worst_case import WorstCase
 from shillscan.seeds import derive_seed, generator
 from shillscan.settings import split_sections
 
@@ -84,7 +94,7 @@ def inject(
         {"goal": goal, "timing": timing, "fillers": fillers, "view": view}
         | {"seeds": seeds, "seed": seed}
     )
-    sections = split_sections(settings, SECTIONS)
+    sections = split_sections(settings, (*SECTIONS, "model", "search"))
     folder = None
     if out is not None:
         inputs = [source, audience, items, users]
@@ -107,9 +117,16 @@ def inject(
         users=users,
         where=where,
     )
-    cells = grid.plan(jobs)
+    if unused := [name for name in ("model", "search") if sections[name] and not grid.worst_case]:
+        raise InputError(f"{unused[0]}.* settings apply to inject only with --attack worst-case.")
+    runner = Runner(jobs)
+    planner = Planner(runner, seed)
+    with closing(runner.store):
+        cells = grid.plan(planner)
+        if grid.worst_case:
+            cells += _worst_cases(log, grid, sections, planner, runner)
 
-    tables, findings = {}, []
+    tables: dict[str, pd.DataFrame] = {}
     with stage("Injecting"):
         for number, log_seed in enumerate(grid.seeds, 1):
             poisoned, findings = _poison(log, cells, rules, log_seed)
@@ -131,6 +148,35 @@ def inject(
         folder.save(record, data=tables)
     findings = findings or ["Added no fake accounts."]
     return Injection(tables, findings, warnings, record, folder.path if folder else None)
+
+
+def _worst_cases(
+    log: Log,
+    grid: Grid,
+    sections: Mapping[str, Mapping[str, Any]],
+    planner: Planner,
+    runner: Runner,
+) -> list[Cell]:
+    """The strongest campaigns that the search finds against the audit's default model."""
+    rules, settings = grid.rules, SearchSettings.at("default", sections["search"])
+    with stage("Settling lightgcn on validation data"):
+        model = LightGCN.parse(sections["model"], "model.").settle(
+            log, None, rules.seed, runner.jobs
+        )
+    victim, ground = Victim(model, NoDefence(), rules.timing), Ground(log, log.likes[:0])
+    cells = []
+    for target, budget in product(grid.targets, grid.budgets):
+        search = WorstCase(victim, target.brief, planner, settings, {}, rules.seed)
+        design = runner.run("Searching for the worst case", search.search(budget), ground)
+        if design is None:
+            raise InputError(search.failures[0][1].cause)
+        name = f"{WORST_CASE}: {design.family}"
+        cells.append(
+            Cell(
+                target, name, design.allocation_name, design.fakes(budget), search.campaign(design)
+            )
+        )
+    return cells
 
 
 def _poison(log: Log, cells: Sequence[Cell], rules: Rules, seed: int) -> tuple[Log, list[str]]:

@@ -28,13 +28,14 @@ class CoverAttack(Settings):
     """Profiles fall short of the full length by a random share, up to this."""
 
     def propose(self, brief: Brief, anchors: np.ndarray, rng: np.random.Generator) -> list[Profile]:
-        users, rows = np.unique(anchors, return_inverse=True)
+        users, shares = self._served(brief, anchors)
+        rows = np.searchsorted(users, anchors)
         counts = brief.view.likes.sum(axis=0) * (np.arange(brief.view.n_items) != brief.target)
         reach = self._reach(brief, users, counts)
         lengths = np.ceil(brief.fillers * (1 - self.ragged * rng.random(len(anchors)))).astype(int)
         grouped = rng.binomial(lengths, self.grouped * (1 - self.camouflage))
         covering = np.maximum(rng.binomial(lengths, 1 - self.camouflage) - grouped, 0)
-        dealt = _deal(self._pick(reach, covering.sum(), rng), covering, rng)
+        dealt = _deal(self._pick(reach, shares, covering.sum(), rng), covering, rng)
 
         # Padding is drawn with repeats, so there is more of it than could be needed.
         spare = len(anchors), 3 * brief.fillers
@@ -54,6 +55,10 @@ class CoverAttack(Settings):
             profiles.append(Profile(fillers, np.where(liked, given, ratings[fillers])))
         return profiles
 
+    def _served(self, brief: Brief, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The users to reach, sorted, and how much each matters."""
+        return np.unique(anchors, return_counts=True)
+
     def _reach(self, brief: Brief, users: np.ndarray, counts: np.ndarray) -> sparse.csr_array:
         """How much a fake's like of each item would move each of these users."""
         likes = brief.view.likes[users].astype(np.float64)
@@ -65,7 +70,9 @@ class CoverAttack(Settings):
         reach.eliminate_zeros()
         return reach
 
-    def _pick(self, reach: sparse.csr_array, slots: int, rng: np.random.Generator) -> np.ndarray:
+    def _pick(
+        self, reach: sparse.csr_array, shares: np.ndarray, slots: int, rng: np.random.Generator
+    ) -> np.ndarray:
         """Greedily, the items that add most for the users who have got least."""
         items = rng.permutation(np.unique(reach.indices))
         if not len(items) or not slots:
@@ -78,7 +85,7 @@ class CoverAttack(Settings):
         repeats, floor = -(-step // width), reach.data.max()
         while uses.sum() < slots:
             fading = (1.0 + uses) ** -self.variety
-            gains = by_item @ (1 / (by_user @ supply + floor)) * fading
+            gains = by_item @ (shares / (by_user @ supply + floor)) * fading
             best = np.argpartition(-gains, width - 1)[:width]
             uses[best] += repeats
             supply[best] += repeats * fading[best]

@@ -1,78 +1,92 @@
-"""One trial: a cold fit, clean or poisoned, and the exposure that it gives."""
+"""One reported trial: a cold fit, clean or poisoned, and all that is measured on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from shillscan.attacks.poison import append_fakes
-from shillscan.auditing.holdout import Holdout
-from shillscan.campaigns.grid import Cell
-from shillscan.campaigns.scenario import Rules, Target
-from shillscan.campaigns.targets import reachable_users
-from shillscan.campaigns.timing import fake_times
-from shillscan.models import Recommender
-from shillscan.models.metrics import ask_everyone, exposure, quality, rank_items, ranks_of
-from shillscan.seeds import derive_seed, generator
+from shillscan.campaigns.scenario import Target
+from shillscan.campaigns.targets import POPULARITY_GROUPS, reachable_users
+from shillscan.defences.refit import Ground, Refit, Training
+from shillscan.log import Log
+from shillscan.models import Scorer
+from shillscan.models.metrics import DEPTH, ask_everyone, exposure, quality, rank_items, ranks_of
+from shillscan.models.protocol import Predictor
+from shillscan.runs.store import Values
+from shillscan.seeds import generator
 
 LIST_LENGTHS = (10, 20)
+MOST_MEASURED = 50_000
+"""In a larger log, figures for all users come from a sample of this many."""
+
+
+def sample_users(log: Log, seed: int) -> np.ndarray:
+    active = np.flatnonzero(np.diff(log.likes.indptr))
+    return np.sort(generator(seed, "measured").permutation(active)[:MOST_MEASURED])
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    model_name: str
-    model: Recommender
-    targets: Sequence[Target]
-    """Those measured: one clean fit serves them all."""
-    cell: Cell | None
-    """None for the clean fit."""
-    seed: int
+class Trial(Refit):
+    items: tuple[int, ...]
+    """One clean fit serves every target."""
+    sample: np.ndarray
+    """The users who stand for all."""
+    users: np.ndarray
+    """Those and the audiences, sorted."""
 
-
-def run_trial(trial: Trial, data: Holdout, rules: Rules, threads: int) -> list[dict[str, Any]]:
-    """The trial's rows of results.csv. Trials with one seed share the model's random draws."""
-    log, cell = data.train, trial.cell
-    fakes_used, likes_per_fake = 0, np.nan
-    if cell:
-        fakes = cell.campaign.launch(cell.budget, trial.seed)
-        times = fake_times(log, fakes, rules.timing, generator(trial.seed, "timing"))
-        log = append_fakes(log, fakes, times)
-        fakes_used, likes_per_fake = fakes.count, fakes.liked.sum() / max(1, fakes.count)
-    scorer = trial.model.fit(log, derive_seed(trial.seed, "model"), threads)
-
-    seen, held_out = data.train.likes, data.test.likes
-    items = [target.brief.target for target in trial.targets]
-    everyone = ask_everyone(np.flatnonzero(np.diff(seen.indptr)), items, seen.shape)
-    ranks = rank_items(scorer, seen, everyone + held_out, threads)
-    ndcg = quality(ranks, held_out).ndcg
-    return [
-        {
-            "model": trial.model_name,
-            "attack": cell.attack if cell else "none",
-            "allocation": cell.allocation if cell else "none",
-            "defence": "none",
-            "item": target.id,
-            "budget": cell.budget if cell else 0,
-            "seed": trial.seed,
-            "audience": audience,
-            "k": k,
-            **exposure(ranks_of(ranks, users, item), k)._asdict(),
-            "quality": ndcg,
-            "fillers": target.brief.fillers,
-            "view": rules.view,
-            "goal": rules.goal,
-            "loss": getattr(trial.model, "loss", ""),
-            "campaign": "",
-            "fakes_used": fakes_used,
-            "likes_per_fake": likes_per_fake,
-            "fakes_removed": 0,
-            "genuine_removed": 0,
+    def measure(self, scorer: Scorer, training: Training, ground: Ground, threads: int) -> Values:
+        seen, removed = ground.train.likes, training.removed
+        held_out = _only(ground.held_out, np.isin(np.arange(seen.shape[0]), self.sample)[:, None])
+        listed = np.zeros(seen.shape[1], bool)
+        asked = ask_everyone(self.users, self.items, seen.shape) + held_out
+        # A removed account gets no list, and so counts against the defence's quality.
+        served = ~removed[: seen.shape[0], None]
+        ranks = rank_items(scorer, seen, _only(asked, served), threads, listed=listed)
+        ranks += _only(asked, ~served).astype(bool) * np.int32(DEPTH + 1)
+        likes = np.bincount(seen.indices, minlength=seen.shape[1])
+        tail = likes <= np.quantile(likes[likes > 0], 1 - 1 / POPULARITY_GROUPS)
+        places = [ranks_of(ranks, self.users, item) for item in self.items]
+        values = {
+            "ranks": np.minimum(places, DEPTH + 1).astype(np.uint8),
+            "served": ~removed[self.users],
+            "quality": quality(ranks, held_out).ndcg,
+            "tail_recall": quality(ranks, _only(held_out, tail[None, :])).recall,
+            "coverage": listed.mean(),
+            "genuine_removed": removed[: seen.shape[0]].sum(),
+            "fakes_removed": removed[seen.shape[0] :].sum(),
         }
-        for target, item in zip(trial.targets, items, strict=True)
-        for audience, users in (
-            ("target", target.brief.audience),
-            ("all", reachable_users(data.train, item)),
-        )
-        for k in LIST_LENGTHS
-    ]
+        if isinstance(scorer, Predictor):
+            values["ratings"] = np.array([scorer.predict(self.users, item) for item in self.items])
+        return values
+
+    def rows(
+        self, target: Target, log: Log, values: Values, clean: tuple["Trial", Values] | None
+    ) -> Iterator[dict[str, Any]]:
+        """A row for each audience and K. `clean` is the fit that this one is paired with."""
+        item = target.brief.target
+        everyone = np.intersect1d(self.sample, reachable_users(log, item))
+        for audience, users in (("target", target.brief.audience), ("all", everyone)):
+            users = users[values["served"][np.searchsorted(self.users, users)]]
+            shift = np.nan
+            if "ratings" in values and clean and len(users):
+                before = clean[0]._of(clean[1]["ratings"], item, users)
+                shift = np.mean(self._of(values["ratings"], item, users) - before)
+            for k in LIST_LENGTHS:
+                yield {
+                    "audience": audience,
+                    "k": k,
+                    **exposure(self._of(values["ranks"], item, users), k)._asdict(),
+                    "audience_served": len(users),
+                    "prediction_shift": shift,
+                }
+
+    def _of(self, table: np.ndarray, item: int, users: np.ndarray) -> np.ndarray:
+        return table[self.items.index(item), np.searchsorted(self.users, users)]
+
+
+def _only(matrix: sparse.csr_array, mask: np.ndarray) -> sparse.csr_array:
+    part = matrix.multiply(mask).tocsr()
+    part.eliminate_zeros()
+    return part

@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
         with show_progress():
-            app(
+            status = app(
                 sys.argv[1:] if arguments is None else arguments,
                 exit_on_error=False,
                 print_error=False,
@@ -41,4 +41,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status or 0

@@ -13,7 +13,8 @@ from shillscan.cli.options import assignments
 @dataclass(frozen=True, kw_only=True)
 class CampaignOptions:
     attack: list[str] | None = None
-    """copy (default), random, average, bandwagon, segment, none or module:callable. Repeats."""
+    """worst-case (an audit's default), copy (inject's), cover, random, average, bandwagon, segment,
+    wgan, aia, aush, legup, dada, dada-dict, dada-div, none or module:callable. Repeats."""
     allocation: list[str] | None = None
     """Whom the fakes imitate: target (default), all, uba-paths or uba-surrogate. Repeats."""
     item: list[str] | None = None

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -47,3 +47,12 @@ class RunOptions:
         digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
         out = self.out or OUT / f"{command}-{digest}"
         return {"settings": settings, "seed": self.seed, "jobs": self.jobs, "out": out}
+
+
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class MachineOptions:
+    device: Literal["cpu", "cuda"] = "cpu"
+    """cuda trains lightgcn, mf, ncf and the learned attackers on a GPU."""
+    cluster: str | None = None
+    """A Dask scheduler's address, such as tcp://10.0.0.5:8786. Trials run on its workers."""

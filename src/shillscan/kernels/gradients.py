@@ -46,7 +46,7 @@ def user_gradients(
     last: int,
     width: Width,
 ) -> None:
-    """Fill the slopes of groups `first` to `last`, and fill or `add` to their users' `gradients`."""
+    """Fill the slopes of groups `first` to `last`; fill or `add` to their users' `gradients`."""
     users, sizes, items, slopes = sample.users, sample.sizes, sample.items, sample.slopes
     gradient = zeros(width)
     for group in range(first, last):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from shillscan.kernels.ranking import UNRANKED, rank_block
+from shillscan.kernels.ranking import rank_block
 from shillscan.models.protocol import Scorer
 from shillscan.runs.parallel import run_tasks
 
@@ -91,7 +91,7 @@ def quality(ranks: sparse.csr_array, held_out: sparse.csr_array) -> Quality:
     starts, counts = ranks.indptr[:-1][counts > 0], counts[counts > 0]
     if not len(counts):
         return Quality(np.nan, np.nan)
-    found = ranks.data != UNRANKED
+    found = ranks.data <= DEPTH
     gains = np.add.reduceat(found / np.log2(1.0 + ranks.data), starts)
     ideal = np.cumsum(1 / np.log2(np.arange(2, DEPTH + 2)))[np.minimum(counts, DEPTH) - 1]
     recalls = np.add.reduceat(found.astype(np.int64), starts) / counts

@@ -18,7 +18,7 @@ from shillscan.seeds import derive_seed, generator
 VALIDATION_SHARE = 0.1
 CONVERGED_GAIN = 1.03
 """A fit has converged when four times the steps multiply NDCG by less than this."""
-_DECAY_GAIN = 1.005
+_DECAY_GAIN = 1.015
 _MAX_DOUBLINGS = 6
 _MAX_VALIDATION_USERS = 15_000
 

@@ -14,10 +14,10 @@ import duckdb
 import pandas as pd
 
 from shillscan.errors import InputError
+from shillscan.runs.keys import PACKAGES
 
 FORMAT = 1
 RECORD = "run.json"
-_PACKAGES = ("shillscan", "numpy", "scipy", "numba", "pandas", "duckdb", "scikit-learn")
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)(\s*[-+=@]|[\t\r])")
 
 
@@ -90,7 +90,7 @@ class RunFolder:
                     (staged / name).write_text(text, encoding="utf-8")
                 names = sorted(file.name for file in staged.iterdir())
                 header = {"format": FORMAT, "command": self._command, "files": names}
-                versions = {package: version(package) for package in _PACKAGES}
+                versions = {package: version(package) for package in PACKAGES}
                 text = json.dumps({**header, **record, "versions": versions}, indent=2, default=str)
                 (staged / RECORD).write_text(text + "\n", encoding="utf-8")
                 earlier = self._check(names)

@@ -1,12 +1,17 @@
 """Progress on standard error. Silent unless the caller asks for it."""
 
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn
+
+_SECONDS_BETWEEN_LINES = 30
+"""Where there is no terminal to redraw, as in a job's log."""
 
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
 
@@ -21,27 +26,61 @@ def show_progress() -> Iterator[None]:
         _console.reset(token)
 
 
-@contextmanager
-def stage(label: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """One stage of work. Call what it yields after each of its `total` parts.
+class Meter:
+    """Call it, from any thread, after each part of a stage."""
 
-    Stages inside a stage are silent.
-    """
+    def __init__(self, label: str, total: int | None, progress: Progress | None) -> None:
+        self._label, self._progress, self._total, self._done = label, progress, total or 0, 0
+        self.started = self._printed = time.perf_counter()
+        self._turn = threading.Lock()
+        if progress:
+            self._task = progress.add_task(label, total=total, state="")
+
+    def expect(self, parts: int) -> None:
+        """At least this many parts are still to do."""
+        self._total = max(self._total, self._done + parts)
+
+    def skip(self, parts: int) -> None:
+        """These need no work, so they say nothing of the time left."""
+        self._total -= parts
+
+    def __call__(self) -> None:
+        if self._progress is None:
+            return
+        with self._turn:
+            self._done += 1
+            self.expect(0)
+            now = time.perf_counter()
+            left = timedelta(seconds=round((now - self.started) * (self._total / self._done - 1)))
+            state = f"{self._done:,} of {self._total:,}, about {left} left"
+            self._progress.update(self._task, total=self._total, completed=self._done, state=state)
+            if self._progress.disable and now - self._printed > _SECONDS_BETWEEN_LINES:
+                self._printed = now
+                self._progress.console.print(f"{self._label}: {state}", style="dim")
+
+
+@contextmanager
+def stage(label: str, total: int | None = None) -> Iterator[Meter]:
+    """One stage of work, in `total` parts. Stages inside a stage are silent."""
     console = _console.get()
     if console is None:
-        yield lambda: None
+        yield Meter(label, total, None)
         return
-    columns = [TextColumn("{task.description}", markup=False), BarColumn()]
-    if total:
-        columns += [MofNCompleteColumn(), TimeRemainingColumn()]
-    started = time.perf_counter()
+    texts = [
+        TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[state]}")
+    ]
     token = _console.set(None)
     try:
         with Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
+            texts[0],
+            BarColumn(),
+            texts[1],
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
         ) as progress:
-            task = progress.add_task(label, total=total)
-            yield lambda: progress.advance(task)
+            meter = Meter(label, total, progress)
+            yield meter
     finally:
         _console.reset(token)
-    console.print(f"{label}: {time.perf_counter() - started:.1f} s", style="dim")
+    console.print(f"{label}: {time.perf_counter() - meter.started:.1f} s", style="dim")

@@ -1,0 +1,37 @@
+"""What would make an audit's figures more comforting than they should be."""
+
+from shillscan.auditing.workflow import Outcome, Plan
+
+_FEW_SERVED = 0.8
+
+
+def cautions(plan: Plan, outcome: Outcome) -> list[str]:
+    warnings = []
+    if count := len(outcome.failures):
+        warnings.append(
+            f"{count:,} trial{'s' * (count != 1)} failed, so exposure may be understated. "
+            f"The first: {outcome.failures[0]}"
+        )
+    longest = max(target.brief.fillers for target in plan.grid.targets) + 1
+    warnings += [
+        f"The defence {name} needs {defence.least_likes} likes of an account, and fakes were held "
+        f"to {longest - 1} fillers. A real attacker would pad them: raise --fillers."
+        for name, defence in plan.defences.items()
+        if defence.least_likes > longest
+    ]
+    results = outcome.tables["results"]
+    served = results[results["audience"] == "target"].groupby(["defence", "item"], sort=False)
+    sizes = {target.id: len(target.brief.audience) for target in plan.grid.targets}
+    warnings += [
+        f"The defence {defence} removes some of item {item}'s {sizes[item]} target users. Exposure "
+        f"is measured on those left, as few as {fewest}."
+        for (defence, item), fewest in served["audience_served"].min().to_dict().items()
+        if fewest < _FEW_SERVED * sizes[item]
+    ]
+    warnings += [
+        f"The defence {name} was told {defence.known_fakes:.0%} of the fakes, which it needs to "
+        "start from. On the clean log it was told of none, and removed nobody."
+        for name, defence in plan.defences.items()
+        if defence.known_fakes
+    ]
+    return warnings

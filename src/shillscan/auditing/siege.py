@@ -1,0 +1,129 @@
+"""Everything that is tried against one model, defence and target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shillscan.auditing.bench import Bench, Entry, Row
+from shillscan.campaigns.grid import WORST_CASE, Cell
+from shillscan.campaigns.scenario import Target
+from shillscan.intervals import interval
+from shillscan.runs.steps import Failure, Steps, together
+from shillscan.search.breaking_point import Mark, Rung, breaking_point, climb_ladder
+from shillscan.search.designs import Design
+from shillscan.search.effort import SearchSettings
+from shillscan.search.probe import hit_rate
+from shillscan.search.worst_case import WorstCase, probe_campaigns
+
+
+@dataclass(eq=False)
+class Siege:
+    bench: Bench
+    target: Target
+    cells: Sequence[Cell]
+    """The attacks that were asked for by name."""
+    search: WorstCase | None
+    settings: SearchSettings
+    _rungs: dict[int, Rung] = field(default_factory=dict)
+
+    @property
+    def names(self) -> Row:
+        return {"model": self.bench.model, "defence": self.bench.defence, "item": self.target.id}
+
+    def measure(self, clean: Sequence[Row]) -> Steps[list[Row]]:
+        """The rows of results.csv."""
+        self._note(
+            0, 0, "", self._rates([row for row in clean if self.names.items() <= row.items()])
+        )
+        entries = [
+            Entry(c.attack, c.allocation, c.budget, c.budget, c.campaign) for c in self.cells
+        ]
+        for budget in sorted(self.bench.grid.budgets) if self.search else ():
+            assert self.search
+            entries += self._winner((yield from self.search.search(budget)), budget)
+        measured = yield from together(self.bench.attack(self.target, entry) for entry in entries)
+        for entry, rows in zip(entries, measured, strict=True):
+            self._note(entry.budget, entry.fakes, str(entry), self._rates(rows))
+        return [row for rows in measured for row in rows]
+
+    def _winner(self, design: Design | None, budget: int) -> list[Entry]:
+        if not design or not self.search:
+            return []
+        names = WORST_CASE, design.allocation_name
+        campaign = self.search.campaign(design)
+        return [Entry(*names, budget, design.fakes(budget), campaign, design.describe())]
+
+    def _rates(self, rows: Sequence[Row]) -> list[float]:
+        return [r["hr"] for r in rows if (r["audience"], r["k"]) == ("target", self.settings.k)]
+
+    def _note(self, budget: int, fakes: int, campaign: str, rates: Sequence[float]) -> None:
+        """Keep the strongest campaign of each budget."""
+        sign = 1 if self.target.brief.goal == "push" else -1
+        known = self._rungs.get(budget)
+        if rates and (not known or sign * np.mean(rates) > sign * known.hit_rates.mean()):
+            self._rungs[budget] = Rung(budget, fakes, campaign, np.array(rates))
+
+    def find_breaking_point(self, ceiling: int) -> Steps[list[Row]]:
+        """Its row of breaking_point.csv, unless failed trials leave nothing to go on."""
+        if 0 not in self._rungs or len(self._rungs) < 2:
+            return []
+        settings, clean_rate = self.settings, float(self._rungs[0].hit_rates.mean())
+        mark = Mark.for_share(self.target.brief.goal, settings.share, clean_rate)
+        known = list(self._rungs.values())
+        rungs = yield from climb_ladder(known, self._climb, mark, ceiling, settings.bisections)
+        point = breaking_point(rungs, mark)
+        tried = {cell.attack for cell in self.cells}
+        tried |= {a.design.family for a in self.search.attempts} if self.search else set()
+        return [
+            self.names
+            | {
+                "k": settings.k,
+                "share": settings.share,
+                "reached": int(point.rung is not None),
+                "fakes": point.rung.fakes if point.rung else None,
+                "low": point.low,
+                "high": point.high,
+                "ceiling": max(ceiling, rungs[-1].budget),
+                "most_tried": rungs[-1].budget,
+                "campaign": point.rung.campaign if point.rung else "",
+                "attacks_tried": ", ".join(sorted(tried)),
+            }
+        ]
+
+    def _climb(self, budget: int) -> Steps[Rung | None]:
+        bench = self.bench
+        campaigns = {(cell.attack, cell.allocation): cell.campaign for cell in self.cells}
+        entries = [Entry(*names, budget, budget, campaign) for names, campaign in campaigns.items()]
+        if self.search:
+            entries += self._winner((yield from self.search.adapt(budget)), budget)
+        seeds = bench.grid.seeds[: self.settings.rung_seeds]
+        measured = yield from together(
+            probe_campaigns(bench.planner, bench.victim, [(e.campaign, e.fakes, s) for s in seeds])
+            for e in entries
+        )
+        for entry, results in zip(entries, measured, strict=True):
+            label = f"item {self.target.id}, {entry}, budget {budget}"
+            bench.failures += [(label, r) for r in results if isinstance(r, Failure)]
+            rates = [hit_rate(r, self.settings.k) for r in results if not isinstance(r, Failure)]
+            self._note(budget, entry.fakes, str(entry), rates)
+        return self._rungs.get(budget)
+
+    def curve(self) -> list[Row]:
+        """Exposure against budget."""
+        return [
+            self.names
+            | {"budget": budget, "fakes_used": rung.fakes, "k": self.settings.k}
+            | {"seeds": len(rung.hit_rates), "hr": rung.hit_rates.mean()}
+            | dict(zip(("hr_low", "hr_high"), interval(rung.hit_rates), strict=True))
+            | {"campaign": rung.campaign}
+            for budget, rung in sorted(self._rungs.items())
+        ]
+
+    def attempts(self) -> list[Row]:
+        return [
+            self.names
+            | {"budget": a.budget, "campaign": a.design.describe(), "fitted_to": a.on}
+            | {"strength": a.strength, "hr": a.hit_rate}
+            for a in (self.search.attempts if self.search else ())
+        ]

@@ -1,0 +1,1 @@
+"""The worst case against a model and a defence, and the breaking point."""

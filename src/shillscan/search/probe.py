@@ -1,0 +1,67 @@
+"""A refit that looks only at the audience, of the real model or of the attacker's surrogate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shillscan.attacks import Goal
+from shillscan.defences.refit import Ground, Refit, Training
+from shillscan.log import Log
+from shillscan.models import Scorer
+from shillscan.models.metrics import ask_everyone, rank_items, ranks_of
+from shillscan.models.protocol import Predictor
+from shillscan.runs.store import Values
+
+DEPTH = 300
+_RATING_WORTH, _SURVIVOR_WORTH = 0.01, 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Probe(Refit):
+    item: int
+    audience: np.ndarray
+    viewed: np.ndarray | None
+    """The accounts that a surrogate is fitted to. None for the real model."""
+
+    def narrow(self, log: Log, weights: np.ndarray, ground: Ground) -> tuple[Log, np.ndarray]:
+        """Each viewed account stands for its share of the unseen ones, so fakes keep their size."""
+        if self.viewed is None:
+            return log, weights
+        sampled = np.setdiff1d(self.viewed, self.audience)
+        accounts = np.count_nonzero(np.bincount(ground.train.users))
+        counts = (np.arange(log.n_users) >= ground.train.n_users).astype(np.float64)
+        if len(sampled) >= len(self.audience):
+            counts[self.audience] = 1
+            counts[sampled] = (accounts - len(self.audience)) / len(sampled)
+        else:
+            counts[self.viewed] = accounts / len(self.viewed)
+        return log.take(counts[log.users] > 0), weights * counts
+
+    def measure(self, scorer: Scorer, training: Training, ground: Ground, threads: int) -> Values:
+        seen, removed = ground.train.likes, training.removed
+        asked = ask_everyone(self.audience, [self.item], seen.shape)
+        ranks = ranks_of(rank_items(scorer, seen, asked, threads, DEPTH), self.audience, self.item)
+        values = {"ranks": np.minimum(ranks, 2 * DEPTH), "served": ~removed[self.audience]}
+        voters = training.log.users[training.log.items == self.item]
+        values["survivors"] = training.weights[voters[voters >= seen.shape[0]]].sum()
+        if isinstance(scorer, Predictor):
+            values["ratings"] = scorer.predict(self.audience, self.item)
+        return values
+
+
+def hit_rate(probed: Values, k: int) -> float:
+    ranks = probed["ranks"][probed["served"]]
+    return float(np.mean(ranks <= k)) if len(ranks) else 0.0
+
+
+def strength(probed: Values, k: int, goal: Goal) -> float:
+    """A smooth hit rate, so that a near miss counts and a search has a slope to climb."""
+    ranks = probed["ranks"][probed["served"]]
+    if not len(ranks):
+        return 0.0
+    exposure = np.mean(1 / (1 + (ranks / (k + 0.5)) ** 2) + (ranks <= k)) / 2
+    if "ratings" in probed:
+        exposure += _RATING_WORTH * np.nan_to_num(probed["ratings"]).mean()
+    # Where no campaign moves the item at all, getting fakes past the defence shows the way.
+    foothold = _SURVIVOR_WORTH * np.log1p(probed["survivors"])
+    return float(foothold + (exposure if goal == "push" else -exposure))

@@ -1,0 +1,126 @@
+"""The compiled step against the losses as the papers write them, differentiated numerically."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from shillscan.models.engine import Engine, Recipe
+
+USERS, ITEMS, DECAY, NEGATIVES = 9, 24, 0.03, 4.0
+
+
+def make_likes():
+    likes = np.random.default_rng(0).random((USERS, ITEMS)) < 0.25
+    likes[0], likes[1], likes[2, :20], likes[:, -1] = False, True, True, False
+    likes[1, -1] = True
+    return likes
+
+
+def recipe(quotas, rates=(0.0,), **changes):
+    settings = {"dimensions": 16, "layers": 0, "biases": False, "bce_negatives": 0.0} | changes
+    # With no momentum, Adam's first moment is the gradient.
+    return Recipe(
+        **settings,
+        quotas=np.asarray(quotas, float),
+        rates=np.array(rates),
+        decay=DECAY,
+        betas=(0.0, 0.9),
+        initial_sd=0.5,
+    )
+
+
+def groups(engine):
+    sample = engine.sample
+    for group, user in enumerate(sample.users):
+        liked, others = (
+            sample.items[side, : sample.sizes[side]] for side in 2 * group + np.r_[0, 1]
+        )
+        if len(others):
+            yield user, liked, others
+
+
+def propagated(likes, weights, layers):
+    adjacency = np.block([[np.zeros((USERS, USERS)), likes], [likes.T, np.zeros((ITEMS, ITEMS))]])
+    roots = np.sqrt(np.maximum(adjacency.sum(axis=1), 1))
+    normalised = adjacency / np.outer(roots, roots)
+    powers = [np.linalg.matrix_power(normalised, layer) for layer in range(layers + 1)]
+    return np.mean(powers, axis=0) @ weights
+
+
+def reference_loss(likes, weights, layers, bce, sample, quotas):
+    def softplus(x):
+        return np.log(1 + np.exp(x))
+
+    vectors = propagated(likes, weights, layers)
+    loss = 0
+    for user, liked, others in sample:
+        high, low = vectors[liked] @ vectors[user], vectors[others] @ vectors[user]
+        if bce:
+            loss += len(others) * (softplus(-high).mean() + NEGATIVES * softplus(low).mean())
+        else:
+            loss += len(others) * softplus(low[None] - high[:, None]).mean()
+    squares = (weights**2).sum(axis=1)
+    for user, row in enumerate(likes):
+        if row.any() and not row.all():
+            drawn = squares[user] + squares[USERS:][row].mean() + squares[USERS:][~row].mean()
+            loss += quotas[user] * DECAY / 2 * drawn
+    return loss
+
+
+@pytest.mark.parametrize(
+    ("layers", "bce", "dimensions"),
+    [(0, False, 16), (0, True, 14), (3, False, 64), (3, True, 10), (2, False, 40), (1, True, 16)],
+)
+def test_gradient_matches_the_reference(layers, bce, dimensions):
+    likes, quotas = make_likes(), [5, 5, 40, 0.9, 3, 16, 17, 1, 8]
+    biases = bce and not layers
+    chosen = recipe(
+        quotas, dimensions=dimensions, layers=layers, biases=biases, bce_negatives=NEGATIVES * bce
+    )
+    engine = Engine(sparse.csr_array(likes.astype(np.float32)), chosen, seed=3, threads=1)
+    columns = dimensions + 2 * biases
+    start = engine.adam.weights[:, :columns].astype(float)
+    users, items = engine.run()
+    sample = list(groups(engine))
+
+    expected = np.zeros_like(start)
+    for position in np.ndindex(start.shape):
+        nudged = start.astype(complex)
+        nudged[position] += 1e-20j
+        expected[position] = reference_loss(likes, nudged, layers, bce, sample, quotas).imag / 1e-20
+    error = engine.adam.means[:, :columns] - expected
+    # The kernels round to 8 significant bits between passes.
+    assert np.linalg.norm(error) < 0.01 * np.linalg.norm(expected)
+    assert np.abs(error).max() < 0.02 * np.abs(expected).max()
+    final = propagated(likes, start, layers)
+    np.testing.assert_allclose(np.vstack([users, items]), final, atol=0.01)
+
+
+def test_draws_are_uniform_over_likes_and_over_the_rest():
+    likes, quotas, draws = make_likes(), np.full(USERS, 2.5), 1500
+    counts = np.zeros((2, USERS, ITEMS))
+    for seed in range(draws):
+        engine = Engine(sparse.csr_array(likes.astype(np.float32)), recipe(quotas), seed, 1)
+        engine.run()
+        for user, liked, others in groups(engine):
+            np.add.at(counts[0, user], liked - USERS, len(others) / len(liked))
+            np.add.at(counts[1, user], others - USERS, 1)
+    assert not counts[:, :2].any(), "users with no item, or every item, have nothing to compare"
+    for side, allowed in enumerate((likes[2:], ~likes[2:])):
+        expected = draws * 2.5 * allowed / allowed.sum(axis=1, keepdims=True)
+        assert (np.abs(counts[side, 2:] - expected) <= 4.5 * np.sqrt(expected)).all()
+
+
+def test_fakes_leave_real_users_draws_and_start_unchanged():
+    likes = make_likes()
+    poisoned = np.vstack([likes, likes[3:6]])
+    clean, attacked = (
+        Engine(sparse.csr_array(rows.astype(np.float32)), recipe([20] * len(rows)), 7, 1)
+        for rows in (likes, poisoned)
+    )
+    np.testing.assert_array_equal(clean.adam.weights[:USERS], attacked.adam.weights[:USERS])
+    np.testing.assert_array_equal(clean.adam.weights[USERS:], attacked.adam.weights[-ITEMS:])
+    clean.run(), attacked.run()
+    for before, after in zip(groups(clean), groups(attacked), strict=False):
+        assert before[0] == after[0]
+        np.testing.assert_array_equal(np.r_[before[1:]] + 3, np.r_[after[1:]])
