@@ -1,8 +1,9 @@
 """Time `read_log` against `pandas.read_csv` with string ids plus `factorize`.
 
 Each reader runs in a fresh process, after its imports. The best of the repeats is reported, and
-the baseline is the faster of pandas's two ways to hold strings. With --data, the real logs in
-that folder are also read and checked against their known counts.
+the baseline is the faster of pandas's two ways to hold strings. "DuckDB alone" is `read_log`
+without its shortcut for plain text. With --data, the real logs in that folder are also read and
+checked against their known counts.
 """
 
 import argparse
@@ -39,7 +40,7 @@ SHAPES = {
     "text": "plain, with a column of quoted free text",
     "multiline": "plain, with line breaks in quoted free text (parsed by DuckDB)",
 }
-READERS = ("pandas (str)", "pandas (object)", "shillscan")
+READERS = ("pandas (str)", "pandas (object)", "DuckDB alone", "shillscan")
 
 
 def write_log(path: Path, rows: int, shape: str) -> None:
@@ -67,10 +68,15 @@ def write_log(path: Path, rows: int, shape: str) -> None:
 
 
 def measure(reader: str, path: str) -> None:
-    if reader == "shillscan":
+    if ours := not reader.startswith("pandas"):
         from shillscan.log import read_log
+        from shillscan.log.tables.delimited import DelimitedTable
+    if reader == "DuckDB alone":
+        import duckdb  # noqa: F401
+
+        DelimitedTable.load = DelimitedTable.load_text
     wall, cpu = time.perf_counter(), time.process_time()
-    if reader == "shillscan":
+    if ours:
         log = read_log(path)
         counts = len(log), log.n_users, log.n_items
     else:
@@ -95,7 +101,7 @@ def compare(path: Path, repeats: int) -> None:
         sys.exit(f"The readers disagree: {best}")
     for reader, (wall, cpu, peak, _) in best.items():
         print(f"  {reader:16} {wall:6.2f} s {cpu:6.2f} CPU s {peak:6.0f} MiB")
-    ours, baseline = best.pop("shillscan"), min(best.values())
+    ours, baseline = best["shillscan"], min(best[r] for r in READERS if r.startswith("pandas"))
     print(f"  {baseline[0] / ours[0]:.1f}x the speed, in {ours[2] / baseline[2]:.0%} of the memory")
 
 

@@ -11,6 +11,7 @@ from shillscan.log import read_items, read_labels, read_user_attributes, read_us
         "user\n007\nAl Bo\n7\n",
         "007\nAl Bo\n\n7\n007\n",
         "Our audience\n\nUser ID\r\n007\r\nAl Bo\r\n7",
+        "target_user\n007\nAl Bo\n7\n",
         "segment;user\na;007\nb;Al Bo\nc;7\n",
     ],
 )
@@ -33,6 +34,17 @@ def test_an_audience_from_python():
 )
 def test_labels(text, write):
     assert read_labels(write(text)) == {"007": 1, "b": 0}
+
+
+def test_labels_and_audiences_from_python():
+    for source in ({7: 1, "b": 0}, pd.Series({7: True, "b": False})):
+        assert read_labels(source) == {"7": 1, "b": 0}
+    assert read_users({"b", 7}) == ["7", "b"]
+
+
+def test_doubts_about_these_files_are_logged(write, caplog):
+    read_items(write("item,title\n1.0,Up\n"))
+    assert "won't match '1'" in caplog.text
 
 
 MOVIELENS = {
@@ -75,6 +87,7 @@ def test_categories_as_lists(tmp_path):
         "1::F::24::10::02139\n",
         "1|24|F|10|02139\n",
         "user_id:token\tage:token\tgender:token\toccupation:token\tzip_code:token\n1\t24\tF\t10\t02139",
+        "About,Us,,,\nuser,age,gender,occupation,zip_code\n1,24,F,10,02139\n",
         "age,gender,userId,occupation,zip_code\n24,F,1,10,02139\n",
     ],
 )

@@ -41,5 +41,5 @@ def test_the_threshold_is_recovered_and_can_be_overruled():
     written = log_table(read_log(table(rating=[1, 2, 3, 5]), like_above=2))
     assert read_log(written).scale.like_above == 2
     assert read_log(written, like_above=4).liked.tolist() == [False, False, False, True]
-    with pytest.raises(InputError, match="row 1, column 4 .*'2' isn't 1 or 0"):
+    with pytest.raises(InputError, match=r"row 1, column 4 .*'2' isn't 1 or 0"):
         read_log(written.assign(counts_as_like=2))

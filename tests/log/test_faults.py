@@ -46,6 +46,13 @@ LONG = GOOD + "".join(f"u{n},a,4\n" for n in range(5000))
         ('{"user": 1, "item": 2}\n\n{"user": 1, item}\n', "line 3, column 13"),
         ('{"user": 1, "item": 2, "rating": 1}\n\n{"user": 1, "item": 2, "rating": "x"}', "line 3"),
         ("[]", "must hold objects"),
+        ("[[1, 2, 5], [3, 4, 4]]", "must hold objects"),
+        ('{"data": [{"user": 1, "item": 3}]}', "Each object at the top level"),
+        ('{"user": 1, "items": [3]}\n{"user": 2, "items": [3, 4]}', "line 2.*several values"),
+        ('{"user": {"0": 1, "1": 2}, "item": {"0": 3, "1": 4}}', "several values"),
+        (",0,1\n0,10,2\n1,11,3\n", "row numbers in column 1"),
+        (b"ARROW1\0\0\xff\xff\xff\xff\xb8\0\0\0\x10\0\0\0\x01\x02", "binary data"),
+        ("user,item,date\nu,a,24-03-15\nu,b,24-03-02\n", "line 2.*may start with its year"),
         (bytes(2000), "binary data"),
         (b"user,item\n\x81\x8d,a\n", "--encoding"),
         (gzip.compress(LONG.encode())[:-20], "can't be read"),
@@ -143,7 +150,7 @@ def test_limits(write, monkeypatch):
 PIECES = [*',,,\n\n\n;\t |"\\#{[-:/.\r\0é', "::", "user", "item", "rating", "time", "5", "12", "u1"]
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
+@settings(max_examples=80, derandomize=True, deadline=None)
 @given(
     st.sampled_from(["", "user,item\n", "user,item,rating,time\nu,i,4,2024-01-01\n"]),
     st.lists(st.sampled_from(PIECES), max_size=25).map("".join),

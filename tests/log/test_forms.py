@@ -19,6 +19,7 @@ from scipy import sparse
 from xopen import xopen
 
 from shillscan.log import read_held_out, read_log
+from shillscan.log.tables.text import SAMPLE_BYTES
 
 CSV = (
     "user,item,rating,timestamp\n007,Café,4.5,1700000000\n7,b2,1,1700000060\nZoë,b2,3,1700000120\n"
@@ -106,6 +107,25 @@ def test_a_named_encoding(write, rows):
     ) == [("山田", "本")]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("offset", [-1, 0, 70_000])
+def test_the_first_accent_may_come_late(encoding, offset, write):
+    start = "user,item,text\nu,a,".ljust(SAMPLE_BYTES + offset - 1, "x") + "\n"
+    log = read_log(write(f"{start}é,b,\n".encode(encoding)))
+    assert log.user_ids.tolist() == ["u", "é"]
+    assert ("Windows-1252" in " ".join(log.reading.notes)) == (encoding == "cp1252")
+
+
+def test_no_break_spaces_in_numbers_make_no_adjacency_list(write, rows):
+    log = read_log(write("1\t2\t3\t881\xa0250\xa0949\n2\t3\xa0020\t4\t891\xa0717\xa0742\n"))
+    assert rows(log)[0] == ("1", "2", 3, "1997-12-04T15:55:49")
+
+
+def test_a_ruled_line_below_the_header(write, rows):
+    log = read_log(write(CSV.replace("\n", "\n----,----,------,---------\n", 1)))
+    assert (rows(log), log.reading.skipped) == (ROWS, {"ruled line": 1})
+
+
 def test_stray_quotes_swallow_no_rows(write, rows):
     log = read_log(write('user\titem\ttext\nu1\ta\t"so\nu2\tb\tfine\nu3\tc\t12"\n'))
     assert rows(log) == [("u1", "a"), ("u2", "b"), ("u3", "c")]
@@ -184,7 +204,11 @@ def test_tables_give_the_same_rows(kind, rows):
 def test_tables_need_no_pyarrow():
     code = """if True:
         import sys
-        sys.modules["pyarrow"] = None
+        class Absent:
+            def find_spec(name, *rest):
+                if name == "pyarrow":
+                    raise ModuleNotFoundError(name=name)
+        sys.meta_path.insert(0, Absent)
         import pandas, polars
         from shillscan.log import read_log
         for library in (pandas, polars):

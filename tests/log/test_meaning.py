@@ -199,6 +199,43 @@ def test_the_user_says_which_events_are_likes(write):
     assert read_held_out(write(EVENTS), log).likes.nnz == 2
 
 
+def test_only_events_that_take_something_back_undo_a_like(write):
+    later = ["share", "", "remove_from_cart", "Order Cancelled", "review,2"]
+    text = "user,item,event,rating\n" + "".join(
+        f"u,{n},Place order.,\nu,{n},{event}{',' * (',' not in event)}\n"
+        for n, event in enumerate(later)
+    )
+    log = read_log(write(text), like_events="place_order")
+    assert log.likes.indices.tolist() == [0, 1, 2]
+    assert log.reading.like_rule.endswith("a later 'order cancelled' undoes one")
+    carts = write("user,item,event\nu,a,cart\nu,a,remove_from_cart\nu,b,cart\n")
+    assert read_log(carts, like_events="cart").likes.indices.tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("user,item\n100000,a\n1e+05,b\n", "'1e+05' looks rounded"),
+        ("u1\t1,2,3\nu2\t4\n", "'1,2,3' is read as one id"),
+        ("user,item\nJosé,a\n".encode() + "José,b\n".encode("cp1252"), "mixes encodings"),
+        ("user,item\n[deleted],a\n", "'[deleted]' is read as one user"),
+        ("0,1,2\n10,20,5\n", "numbers the columns"),
+        (rated([-1, 8, 10, -1]), "-1 is read as a low rating"),
+        (rated([1, 4, 7, 7] * 25), "reach only 7"),
+        ("user,item,time\nu,a,1.71051E+12\n", "look rounded"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_doubtful_readings_draw_one_warning(content, warning, write):
+    [given] = read_log(write(content)).reading.warnings
+    assert warning in given
+
+
+def test_times_in_single_precision_draw_a_warning():
+    table = pd.DataFrame({"user": [1], "item": 2, "time": 1.7e9}).astype({"time": "float32"})
+    assert "32-bit" in read_log(table).reading.warnings[0]
+
+
 def test_unexplained_and_unknown_events(write):
     [warning] = read_log(write(EVENTS)).reading.warnings
     assert "'refund' (1)" in warning

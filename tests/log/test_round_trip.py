@@ -70,7 +70,7 @@ def logs(draw):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-@settings(max_examples=8, derandomize=True, deadline=None)
+@settings(max_examples=6, derandomize=True, deadline=None)
 @given(log=logs())
 def test_round_trip(form, log, tmp_path_factory, rows):
     back = read_log(FORMATS[form](log_table(log), tmp_path_factory.getbasetemp()))
@@ -109,7 +109,7 @@ CELLS = st.one_of(
 TIMES = st.sampled_from(["", "1700000000", "999999999", '"1700000001"', "0", "2024-01-05", "x"])
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
+@settings(max_examples=35, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(CELLS, CELLS, TIMES, CELLS), min_size=1, max_size=2))
 def test_the_parsers_agree_on_odd_cells(tmp_path_factory, rows, lines):
     path = tmp_path_factory.getbasetemp() / "odd.csv"

@@ -134,3 +134,8 @@ def test_a_date_and_a_time_of_day_in_two_columns(write, rows):
 def test_whole_day_times_are_known(moments, whole_days):
     log = read_log(pd.DataFrame({"user": 1, "item": 1, "time": moments}))
     assert log.whole_day_times is whole_days
+
+
+@pytest.mark.parametrize("cell", ["0001-01-01", "1900-01-01", "1970-01-01 00:00:00", "9999-12-31"])
+def test_a_stand_in_date_is_missing(cell, times):
+    assert times("2024-03-15", cell) == ["2024-03-15T00:00:00", None]

@@ -29,10 +29,12 @@ def choose_columns(table: Table, choices: dict[str, Choice]) -> dict[str, int]:
     Besides `ROLES`, `clock` is a time of day kept beside a date, and `like` is `LIKE_COLUMN`.
     """
     if table.width < 2:
-        raise InputError(
-            f"{table.source} has one column, and a log needs a user and an item. Separate columns "
-            "with commas, tabs, semicolons, pipes, spaces or '::'."
-        )
+        fix = ""
+        if table.form.startswith("JSON"):
+            fix = " Each object at the top level must be one row."
+        elif table.form.startswith("one column"):
+            fix = " Separate columns with commas, tabs, semicolons, pipes, spaces or '::'."
+        raise InputError(f"{table.source} has one column, and a log needs a user and an item.{fix}")
     roles: dict[str, int] = {}
     for role, choice in choices.items():
         if choice is not None and (column := _given(table, role, choice)) is not None:
@@ -42,8 +44,8 @@ def choose_columns(table: Table, choices: dict[str, Choice]) -> dict[str, int]:
     wanted = [role for role in ROLES if choices[role] is None]
     (_by_name if table.names else _by_position)(table, roles, wanted)
     _join_date_and_clock(table, roles)
-    if table.names:
-        roles |= {"like": c for c in _free(table, roles) if table.names[c] == LIKE_COLUMN}
+    if table.names and LIKE_COLUMN in table.names:
+        roles["like"] = table.names.index(LIKE_COLUMN)
     if unused := _free(table, roles):
         table.notes.append(f"Not used: {listing(table, unused)}.")
         _point_out(table, unused, [role for role in wanted if role not in roles])
@@ -107,6 +109,7 @@ _OTHER_IDS = ("id", "name", "title")
 def _by_position(table: Table, roles: dict[str, int], wanted: list[str]) -> None:
     """User and item come first. The other columns are told by what they hold."""
     ids = [role for role in ("user", "item") if role in wanted]
+    _check_first_row(table, ids_given=not ids)
     if len(ids) == 2 and _most(table, 0, _ASIN) and _most(table, 1, _REVIEWER):
         table.notes.append("Amazon product ids come first, and reviewer ids second.")
         ids.reverse()
@@ -141,6 +144,22 @@ def _by_position(table: Table, roles: dict[str, int], wanted: list[str]) -> None
             roles["rating"] = numbers[0]
         elif table.width > 2 and 2 not in roles.values() and not _values(table, 2):
             roles["rating"] = 2
+
+
+def _check_first_row(table: Table, ids_given: bool) -> None:
+    """Pandas writes 0, 1, 2 as the header of unnamed columns, and row numbers in front."""
+    first = [column[0] for column in table.sample if column]
+    numbers = [str(n) for n in range(table.width)]
+    if table.width > 2 and first == ["", *numbers[:-1]] and not ids_given:
+        raise InputError(
+            f"{table.source} seems to have row numbers in column 1, and numbers for a header. "
+            "Name the columns in its first line, such as ,user,item,rating."
+        )
+    if table.width > 2 and first == numbers:
+        table.warnings.append(
+            f"The first row ({', '.join(first[:4])}) is read as data. If it numbers the columns, "
+            "remove it."
+        )
 
 
 def _join_date_and_clock(table: Table, roles: dict[str, int]) -> None:

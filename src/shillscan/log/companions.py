@@ -1,9 +1,10 @@
 """The files that go with a log: audiences, labels, items and user attributes."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,14 @@ NO_CATEGORY = NO_VALUE | {"(no genres listed)", "unknown"}
 _VERDICTS = {"fake": 1, "spam": 1, "spammer": 1, "shill": 1, "genuine": 0, "real": 0}
 
 
-def _open(source: Any, *roles: str, spaces: bool = True) -> AbstractContextManager[Table]:
-    names = known_names(roles, ["id"])
-    return open_table(source, Expect(lambda cell: plain_name(cell) in names, spaces=spaces))
+@contextmanager
+def _open(source: Any, *roles: str, spaces: bool = True) -> Iterator[Table]:
+    """These files have no `Reading`, so their warnings are logged: by default, to stderr."""
+    names = known_names(roles, ["id", "audience", "target_user", "target_users"])
+    with open_table(source, Expect(lambda cell: plain_name(cell) in names, spaces=spaces)) as table:
+        yield table
+    for warning in table.warnings:
+        logging.getLogger("shillscan").warning("Warning: %s: %s", table.source, warning)
 
 
 def _id_column(table: Table, role: str) -> int:
@@ -62,6 +68,8 @@ def _load(table: Table, roles: dict[str, int], key: str) -> tuple[Cells, np.ndar
 
 def read_users(source: Any) -> list[str]:
     """An audience, in order and without repeats: a column `user`, a bare column, or a list."""
+    if isinstance(source, set | frozenset):
+        source = sorted(map(cell_text, source))
     if isinstance(source, list | tuple | np.ndarray | pd.Index):
         source = pd.DataFrame({"user": [cell_text(user) for user in source]}, dtype="str")
     with _open(source, "user", spaces=False) as table:
@@ -76,8 +84,8 @@ def read_users(source: Any) -> list[str]:
 
 def read_labels(source: Any) -> dict[str, int]:
     """1 for fake and 0 for genuine. Users with an empty label are left out, as unknown."""
-    if isinstance(source, dict):
-        source = pd.DataFrame({"user": list(source), "label": list(source.values())}, dtype=object)
+    if isinstance(source, dict | pd.Series):
+        source = pd.DataFrame(list(source.items()), columns=["user", "label"], dtype=object)
     with _open(source, "user", "label") as table:
         user = _id_column(table, "user")
         others = [c for c in range(table.width) if c != user and any(table.sample[c])]

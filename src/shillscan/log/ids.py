@@ -12,7 +12,21 @@ SQL_NULLS = ("NULL", "\\N")
 PLACEHOLDERS = frozenset(
     (*SQL_NULLS, "null", "NA", "n/a", "N/A", "#N/A", "<NA>", "nan", "NaN", "None")
 )
-_ROUNDED = re.compile(r"^\d[.,]\d+[Ee]\+\d\d$", re.MULTILINE)
+NOBODY = frozenset(
+    ("anonymous", "Anonymous", "guest", "Guest", "unknown", "undefined", "(not set)", "[deleted]")
+)
+"""Words that may stand for many people. They may also be one person's name, so they are kept."""
+_NESTED = re.compile(r"""\[[\d"'{\[].*\]|\[\]|\{["'].*\}""").fullmatch
+_DAMAGE = (
+    (
+        "+",
+        r"^\d([.,]\d+)?[Ee]\+\d\d$",
+        "looks rounded by a spreadsheet, which merges ids. Export the column as text.",
+    ),
+    (",", r"^\d+(,\d+)+$", "is read as one id, though it looks like a list or a formatted number."),
+    ("Ã", r"^.*Ã[\xa1-\xbf].*$", "looks garbled. If the file mixes encodings, one id may be two."),
+)
+"""A character that is quick to find, the pattern of a damaged id, and what to say of it."""
 
 
 def read_ids(cells: Cells, role: str) -> Coded:
@@ -24,17 +38,11 @@ def read_ids(cells: Cells, role: str) -> Coded:
         row = np.argmax(column.rows_where(lambda v: "\n" in v.strip() or len(v.strip()) > MAX_ID))
         problem = f"an id must be one line of at most {MAX_ID:,} characters."
         raise cells.error(role, row, f"{shown(column.at(row))}: {problem}")
-    if "+" in joined and (rounded := _ROUNDED.search(joined)):
-        cells.table.warnings.append(
-            f"The {role} id {shown(rounded[0])} looks rounded by a spreadsheet, which merges ids. "
-            "Export the column as text."
-        )
-    if any(values) and all(value.endswith(".0") or not value for value in values):
-        example = max(values)
-        cells.table.warnings.append(
-            f"The {role} ids are written like {shown(example)}, which won't match "
-            f"{shown(example[:-2])} in another file."
-        )
+    if all(map(_NESTED, filter(None, values))) and "," in joined:
+        row = np.argmax(column.rows_where(lambda value: "," in value))
+        problem = f"holds several values, not one id. Give each row one {role}."
+        raise cells.error(role, row, f"{shown(column.at(row))} {problem}")
+    cells.table.warnings += _doubts(role, values, joined)
     if placeholder := _placeholder(cells, role, values):
         values[:] = ["" if value == placeholder else value for value in values]
     if values == column.values and all(a < b for a, b in pairwise(values)):
@@ -42,6 +50,25 @@ def read_ids(cells: Cells, role: str) -> Coded:
     distinct = sorted(dict.fromkeys(values))
     positions = {value: position for position, value in enumerate(distinct)}
     return Coded(np.array([positions[v] for v in values], np.int32)[column.codes], distinct)
+
+
+def _doubts(role: str, values: list[str], joined: str) -> list[str]:
+    doubts = [
+        f"The {role} id {shown(found[0])} {problem}"
+        for mark, pattern, problem in _DAMAGE
+        if mark in joined and (found := re.search(pattern, joined, re.MULTILINE))
+    ]
+    if any(values) and all(value.endswith(".0") or not value for value in values):
+        example = max(values)
+        doubts.append(
+            f"The {role} ids are written like {shown(example)}, which won't match "
+            f"{shown(example[:-2])} in another file."
+        )
+    return doubts + [_kept_word(role, word) for word in sorted(NOBODY.intersection(values))]
+
+
+def _kept_word(role: str, word: str) -> str:
+    return f"{shown(word)} is read as one {role}'s id. If it means no {role}, empty those cells."
 
 
 def _placeholder(cells: Cells, role: str, values: list[str]) -> str | None:
@@ -54,9 +81,7 @@ def _placeholder(cells: Cells, role: str, values: list[str]) -> str | None:
     if len(found) == 1 and (found[0] in SQL_NULLS or (others and "".join(others).isdigit())):
         cells.table.notes.append(f"The {role} {shown(found[0])} is read as missing.")
         return found[0]
-    cells.table.warnings.append(
-        f"{shown(found[0])} is read as one {role}'s id. If it means no {role}, empty those cells."
-    )
+    cells.table.warnings.append(_kept_word(role, found[0]))
     return None
 
 

@@ -55,7 +55,7 @@ _TIERS = {
     "label": ("label fake isfake spam isspam spammer isspammer shill isshill fraud isfraud",),
     "title": ("title movietitle booktitle itemtitle producttitle", "name itemname productname"),
     "category": (
-        "genres genre categories category class",
+        "genres genre categories category class itemgenre itemgenres",
         "maincategory productcategory itemcategory categoryname categorycode categoryid tags",
     ),
 }

@@ -214,6 +214,16 @@ def _doubts(scale: Scale, values: np.ndarray, weights: np.ndarray, are_counts: b
     fix = "Set the rule with --like-above."
     if is_count_scale(scale):
         return [f"The ratings fit no usual scale, and are read as counts: above 0 is a like. {fix}"]
+    if values[values < 0].tolist() == [-1] and scale.high > 2:
+        return [f"-1 is read as a low rating. If it means no rating, empty those cells. {fix}"]
+    if (
+        scale.high > 5
+        and scale.low >= 0
+        and values.max() <= 0.7 * scale.high
+        and weights.sum() >= 100
+    ):
+        top = f"{values.max():g}, but are read on a scale up to {scale.high:g}"
+        return [f"The ratings reach only {top}. Give the range with --scale MIN MAX."]
     liked = weights[values > scale.like_above].sum() / weights.sum()
     if scale.high > 1 and scale.low == 0 and weights[values == 0].sum() > 0.3 * weights.sum():
         return [f"Many ratings are 0, which is read as the lowest rating, not as none. {fix}"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from shillscan.errors import InputError
 from shillscan.log.columns import ROLES, Choice, choose_columns
-from shillscan.log.events import keep_likes_through_browsing, read_events
+from shillscan.log.events import carry_verdicts, read_events
 from shillscan.log.ids import keep_ids, read_ids, rows_of
 from shillscan.log.log import Log
 from shillscan.log.names import LIKE_COLUMN, known_names, plain_name
@@ -203,6 +203,9 @@ def _usable_rows(
         reasons["repeated header"] = np.intersect1d(
             rows_of(users, user, "\ufeff" + user), rows_of(items, item, "\ufeff" + item)
         )
+        # Database clients rule a line below the header.
+        if set(users.at(0)) == set(items.at(0)) == {"-"}:
+            reasons["ruled line"] = np.array([0])
     if not any(map(len, reasons.values())):
         return None, {}
     kept, skipped = np.ones(len(users.codes), bool), {}
@@ -272,11 +275,14 @@ def _with_events(
     found = read_events(cells, kept, like_events, must_occur=like is None)
     if found is None:
         return log, like_rule
-    liked, browsing = found
+    liked, neutral, undoing = found
+    neutral &= log.liked  # A low rating is a verdict, whichever event it comes with.
     log = replace(log, liked=log.liked & liked)
-    if browsing.any():
-        log = replace(log, liked=keep_likes_through_browsing(log, browsing))
+    if neutral.any():
+        log = replace(log, liked=carry_verdicts(log, neutral))
     rule = f"the events {', '.join(map(shown, like_events or []))}"
     if log.scale:
         rule += f", if unrated or with {like_rule}"
-    return log, f"{rule}; a later event undoes one, unless it is a view, a click or a cart"
+    if undoing:
+        rule += f"; a later {' or '.join(map(shown, undoing[:10]))} undoes one"
+    return log, rule

@@ -16,11 +16,13 @@ UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nano
 ORDERS = ("day-first", "month-first")
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _LAST_SECOND = 10**10  # In 2286.
+_FIRST_MICROSECOND = np.datetime64("1900-01-02", "us").astype(np.int64)
 _EXCEL_EPOCH = 25_569
 _NO_TIME = sorted(NO_VALUE | {"0000-00-00", "0000-00-00 00:00:00"})
 
 GROUPED_NUMBER = "[1-9][0-9]{0,2}([,. \u00a0\u202f][0-9]{3}){2,}"
 _NUMBER = r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?"
+_ROUNDED = r"\d[.,]\d{1,5}E\+\d\d"
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)?)?"
 _CLOCK = (
     r"(?i)(?:^|\D)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?[\s\x{202f}]*(?:([ap])\.?m\.?)?"
@@ -44,6 +46,9 @@ def read_times(cells: Cells, kept: np.ndarray | None, time_format: str | None) -
     """The kept rows' times as datetime64[us], or None if no row has one."""
     micros = _TimeReader(cells, kept, time_format).read()
     micros = micros if kept is None else micros[kept]
+    if time_format not in UNITS and (stand_ins := _stand_ins(micros)).any():
+        cells.table.notes.append("Dates such as 1970-01-01 and 0001-01-01 are read as missing.")
+        micros = np.where(stand_ins, MISSING, micros)
     missing = np.count_nonzero(micros == MISSING)
     if missing == len(micros):
         cells.table.notes.append("The time column is empty.")
@@ -51,6 +56,14 @@ def read_times(cells: Cells, kept: np.ndarray | None, time_format: str | None) -
     if missing:
         cells.table.notes.append(f"Rows without a time: {missing:,}.")
     return micros.view("datetime64[us]")
+
+
+def _stand_ins(micros: np.ndarray) -> np.ndarray:
+    """The first and last dates of databases and spreadsheets, which they write for no date."""
+    found = (micros < _FIRST_MICROSECOND) | (micros > _LAST_SECOND * 10**6)
+    if micros.max() >= 10**13:  # Otherwise the times count from 0.
+        found |= micros == 0
+    return found & (micros != MISSING)
 
 
 class _TimeReader:
@@ -120,6 +133,10 @@ class _TimeReader:
         """Whole parts and billionths are kept apart, as a float would round them."""
         text, fractions = text or self.text, None
         if (self.cells.array(f"regexp_matches({text}, '[.,eE]')") & rows).any():
+            if self.cells.array(f"regexp_full_match({text}, '{_ROUNDED}')").any():
+                self.cells.table.warnings.append(
+                    "Times such as 1.7E+12 look rounded by a spreadsheet. Export all their digits."
+                )
             exact = f"try_cast(replace({text}, ',', '.') AS DECIMAL(38, 9))"
             text = f"floor({exact})"
             fractions = self.cells.array(f"coalesce((({exact} - {text}) * 1000000000)::BIGINT, 0)")
@@ -199,18 +216,33 @@ class _TimeReader:
         words = [
             _date_words(text) if use else "" for text, use in zip(days.values, used, strict=True)
         ]
-        pairs = np.array(
-            [(int(m[1]), int(m[2])) if (m := _DAY_AND_MONTH(text)) else (0, 0) for text in words]
-        )
-        order = "%d %m" if self.is_day_first(pairs, days.codes, rows) else "%m %d"
+        parts = np.array(
+            [m.groups() if (m := _DAY_AND_MONTH(text)) else ("0",) * 3 for text in words]
+        ).astype(int)
+        order = "%d %m" if self.is_day_first(parts, days.codes, rows) else "%m %d"
         formats = (f"{order} %Y", f"{order} %y", *_DATE_FORMATS)
         midnights = np.array([_midnight(text, formats) for text in words])[days.codes]
         offsets = np.array([_since_midnight(text) for text in clocks.values])[clocks.codes]
         return np.where((midnights == MISSING) | (offsets == MISSING), MISSING, midnights + offsets)
 
-    def is_day_first(self, pairs: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> bool:
+    def is_day_first(self, parts: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> bool:
+        """`parts` holds the three numbers of each distinct date, or zeros if it has no three."""
         if self.format in ORDERS:
             return self.format == "day-first"
+        pairs, numeric = parts[:, :2], parts.any(axis=1)
+        firsts, middles, lasts = parts[numeric].T
+        # Days vary more than years do.
+        if (
+            len(lasts)
+            and lasts.max() <= 31
+            and middles.max() <= 12
+            and np.ptp(lasts) > np.ptp(firsts)
+        ):
+            self.fail(
+                rows & numeric[codes],
+                "may start with its year. Add --time-format with day-first, month-first or a "
+                "pattern such as '%y-%m-%d'.",
+            )
         days_first, months_first = np.count_nonzero((pairs > 12) & (pairs < 32), axis=0)
         differ = pairs[:, 0] != pairs[:, 1]
         if days_first or months_first:

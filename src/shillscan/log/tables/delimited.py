@@ -16,6 +16,7 @@ from shillscan.log.tables.layout import (
     Layout,
     Record,
     records,
+    words,
 )
 from shillscan.log.tables.plain import load_plain
 from shillscan.log.tables.table import Cells, Table, Workspace, shown
@@ -198,7 +199,7 @@ class AdjacencyTable(Table):
 
     def place(self, row: int) -> str:
         for number, line in self.file.lines():
-            row -= max(1, len(line.split()) - 1)
+            row -= max(1, len(words(line)) - 1)
             if row < 0:
                 return f"line {number}"
         return "last line"

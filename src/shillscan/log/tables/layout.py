@@ -27,6 +27,8 @@ MAX_TITLE_LINES = 50
 MAX_COLUMNS = 5000
 
 Line = tuple[int, str]
+words = re.compile(r"[^ \t]+").findall
+"""A line's words. Unlike `str.split`, this leaves no-break spaces within them."""
 _DIGIT = re.compile(r"\d").search
 _SURELY_NAME = re.compile(r"(?i)^ *(user|item|.{0,40}id)(:token)? *$").search
 _NUMBER = re.compile(r"[-+]?\d[\d.,:/ T+Z-]*").fullmatch
@@ -99,7 +101,7 @@ def is_adjacency(lines: list[Line], expect: Expect) -> bool:
     """Whether each line is a user followed by all their items."""
     if expect.adjacency in ("no", "yes"):
         return expect.adjacency == "yes"
-    rows = [line.split() for _, line in lines]
+    rows = [words(line) for _, line in lines]
     if len({row[0] for row in rows}) < len(rows):
         return False
     if not all(re.fullmatch(r"[A-Za-z_]*\d\w*", cell) for row in rows for cell in row):
@@ -167,6 +169,8 @@ def _known_header(
             # One name alone may be a title, or a value in a file without a header.
             alone = _filled(row.cells) == 1 < width
             late = width > 1 and position > _title_length(rows, width)
+            if late and position == 1:  # Below a row that names groups of columns.
+                late = all(rows[0].cells) or any(map(_DIGIT, rows[0].cells))
             if alone or late or not fits or any(_NUMBER(cell.strip()) for cell in row.cells):
                 continue
             if not (
@@ -185,8 +189,8 @@ def _title_length(rows: list[Record], width: int) -> int:
         alone = _filled(row.cells) == 1 < width
         like_data = len(row.cells) == width and any(map(_NUMBER, row.cells))
         comment = first[:1] == "#" and not (like_data or rows[-1].cells[0].startswith("#"))
-        words = (alone and not _NUMBER(first)) or (len(row.cells) != width and not _DIGIT(first))
-        if not (comment or (first and words)):
+        prose = (alone and not _NUMBER(first)) or (len(row.cells) != width and not _DIGIT(first))
+        if not (comment or (first and prose)):
             return position
     return 0
 

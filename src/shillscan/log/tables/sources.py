@@ -114,7 +114,7 @@ def _text_table(file: TextFile, expect: Expect, workspace: Workspace) -> Table:
     lines = _first_lines(file)
     start = "".join(line for _, line in lines[:3]).lstrip()
     objects = sum(line.startswith('{"') for _, line in lines)
-    if re.match(r"""\[\s*[{\]]|\{\s*["'}]""", start) or 2 * objects >= len(lines):
+    if re.match(r"""\[\s*[{\[\]]|\{\s*["'}]""", start) or 2 * objects >= len(lines):
         return JsonTable(file, start[0] == "[", workspace)
     if is_adjacency(lines, expect):
         return AdjacencyTable(file, workspace)

@@ -21,8 +21,9 @@ MAX_EXPANSION = 200
 SMALL_BYTES = 128 << 20
 BLOCK = 2 << 20
 SAMPLE_BYTES = 1 << 16
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 """Those that a few bytes tell apart. With more to choose from, small files are misread."""
+_BINARY = "holds binary data. It must be text, Parquet or a workbook"
 
 
 def check_size(source: str, unpacked: int, packed: int) -> None:
@@ -79,9 +80,10 @@ class TextFile:
         except LookupError:
             raise InputError(f"Unknown --encoding {self.encoding!r}.") from None
         except UnicodeError:
+            problem = f"isn't all {self.codec} text" if self.codec else _BINARY
             raise InputError(
-                f"{self.source} isn't all {self.codec or 'readable'} text. Save it as UTF-8 or, "
-                "if it is the log, name its encoding with --encoding."
+                f"{self.source} {problem}. Save text as UTF-8, or name a log's encoding with "
+                "--encoding."
             ) from None
         except Exception as error:  # Each decompressor has its own kinds.
             raise InputError(f"{self.source} can't be read: {error}") from None
@@ -104,9 +106,7 @@ class TextFile:
     def _without_nuls(self, piece: str) -> str:
         """A few stray into free text. Many mean that this isn't text."""
         if any(part.count("\0") > len(part) / 5 for part in (piece[:512], piece)):
-            raise InputError(
-                f"{self.source} holds binary data. It must be text, Parquet or a workbook."
-            )
+            raise InputError(f"{self.source} {_BINARY}.")
         return piece.replace("\0", "")
 
     def lines(self) -> Iterator[tuple[int, str]]:

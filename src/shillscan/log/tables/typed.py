@@ -61,6 +61,10 @@ class TypedTable(Table):
                         f"{self.source}, {self.label(roles[role])}: ids this large lose digits as "
                         "floating-point numbers. Store them as text or as integers."
                     )
+        if "time" in roles and self._kinds[roles["time"]] == "FLOAT":
+            self.warnings.append(
+                "The times are 32-bit floats, which round Unix times by up to a minute."
+            )
         return self.store(roles, self._select(list(roles.values())))
 
 
