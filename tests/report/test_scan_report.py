@@ -38,8 +38,8 @@ def test_a_push_is_told_in_words_and_drawn_with_the_flagged_marked(planted, scan
     ]
     assert list(result.figures) == ["campaign-1", "scores"]
     lines = {name: line.get_ydata() for name, line in drawn(result.figures["campaign-1"]).items()}
-    assert lines["Flagged accounts"].round().tolist() == [5] * 12
-    assert lines["Other accounts"].round().tolist() == [2] * 4
+    assert lines["Flagged (12)"].round().tolist() == [5] * 12
+    assert lines["Others (4)"].round().tolist() == [2] * 4
     assert (lines["Mean so far"][-1], lines["Mean without flagged"][-1]) == (4.25, 2)
 
 
@@ -83,8 +83,8 @@ def test_a_busy_item_is_sampled_but_its_mean_is_whole():
     frame = pd.DataFrame({"user": range(size), "item": "a", "rating": 1 + np.arange(size) % 5})
     log = read_log(frame.assign(timestamp=1_700_000_000 + 60 * frame["user"]))
     lines = drawn(item_chart(log, np.arange(size) < 10, "a"))
-    assert len(lines["Other accounts (sample)"].get_xdata()) == MOST_POINTS
-    assert len(lines["Flagged accounts"].get_xdata()) == 10
+    assert len(lines["Others (300 of 4,990)"].get_xdata()) == MOST_POINTS
+    assert len(lines["Flagged (10)"].get_xdata()) == 10
     assert lines["Mean so far"].get_ydata()[-1] == 3
 
 
@@ -93,7 +93,7 @@ def test_a_busy_item_is_sampled_but_its_mean_is_whole():
 def test_extreme_and_equal_times_can_be_drawn(ends, ratings):
     log = read_log(pd.DataFrame({"user": ["a", "b"], "item": "x", **ratings}))
     log = replace(log, times=np.array(ends, "datetime64[us]"))
-    assert "Flagged accounts" in item_chart(log, np.array([True, False]), "x").svg()
+    assert "Flagged" in item_chart(log, np.array([True, False]), "x").svg()
 
 
 @pytest.mark.parametrize("scores", [[0, 0.49, 0.5, 7], [0, 0, 0, 0], [1e9, 1e9, 1e9 + 1e-6, 1e9]])

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
@@ -78,9 +80,14 @@ def legend(axes: "Axes") -> None:
     figure = axes.figure
     names = [name for part in figure.axes for name in part.get_legend_handles_labels()[1]]
     widths = [len(name) + 5 for name in names]
-    if names:
-        fitting = len(names) if sum(widths) <= LEGEND_WIDTH else LEGEND_WIDTH // max(widths)
-        figure.legend(loc="outside lower center", ncols=max(fitting, 1))
+    if not names:
+        return
+
+    def fits(columns: int) -> bool:
+        return sum(map(max, np.array_split(widths, columns))) <= LEGEND_WIDTH
+
+    columns = max(filter(fits, range(1, len(names) + 1)), default=1)
+    figure.legend(loc="outside lower center", ncols=columns)
 
 
 def percent_ticks(axis: "Axis") -> None:
@@ -100,9 +107,13 @@ def date_ticks(axis: "Axis") -> None:
     """Few, short dates in UTC."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    locator = AutoDateLocator("UTC", minticks=2, maxticks=6)
+    locator = AutoDateLocator("UTC", minticks=2, maxticks=5)
     axis.set_major_locator(locator)
-    axis.set_major_formatter(ConciseDateFormatter(locator, "UTC"))
+    # For ticks a year, a month, a day, an hour, a minute or a second apart.
+    ticks = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+    firsts = [*ticks[:3], "%d %b", *ticks[4:]]
+    corner = ["", "", "%Y", *["%d %b %Y, UTC"] * 3]
+    axis.set_major_formatter(ConciseDateFormatter(locator, "UTC", ticks, corner, firsts))
 
 
 def plain_log_ticks(axes: "Axes") -> None:

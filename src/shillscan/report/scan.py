@@ -30,7 +30,8 @@ MEASURES = {
     "likes": ("Likes", "{:,.0f}"),
     "like_rank": ("Rank by likes", "{:,.0f}"),
 }
-_ACCOUNT, _SCORE = Column("user", "Account"), Column("score", "Score", "{:.3g}")
+_ACCOUNT = Column("user", "Account")
+_SCORE = Column("score", "Score", lambda s: f"{s:.3f}" if 0.001 <= abs(s) < 1000 else f"{s:.3g}")
 _ROWS, _REASONS = Column("rows", "Rows", "{:,}"), Column("reasons", "Reasons", prose=True)
 _PUSHING = {"push": "pushing {}", "nuke": "dragging down {}"}
 
@@ -196,9 +197,9 @@ class ScanReport:
         chart = item_chart(rows, self._flagged_users, label(item.title or item.name, 70))
         return Target(item.item, item.title, item.name, item.reasons, goal, measures, chart)
 
-    def _anchors(self, numbers: pd.Series) -> list[str]:
-        shown = {campaign.number for campaign in self._campaigns}
-        return [f"campaign-{number}" if number in shown else "" for number in numbers.fillna(0)]
+    def _anchors(self, numbers: pd.Series) -> pd.Series:
+        shown = {campaign.number: f"campaign-{campaign.number}" for campaign in self._campaigns}
+        return numbers.map(shown).astype(object).where(numbers.isin(shown), "")
 
     def _campaign_table(self) -> Table:
         campaigns = self.findings.campaigns
@@ -206,13 +207,13 @@ class ScanReport:
         frame = campaigns.assign(
             anchor=self._anchors(campaigns["campaign"]),
             names=[_listed(some, TARGETS_SHOWN) for some in names],
-            period=list(map(period, campaigns["first"], campaigns["last"])),
+            began=campaigns["first"].dt.strftime("%Y-%m-%d"),
         )
         columns = [
             Column("campaign", "Campaign", "{}", link="anchor"),
             Column("accounts", "Accounts", "{:,}"),
             Column("goal", "Goal"),
-            *([] if self.log.times is None else [Column("period", "Period (UTC)")]),
+            *([] if self.log.times is None else [Column("began", "Began")]),
             Column("names", "Items", prose=True),
         ]
         return Table(frame, columns, file="campaigns.csv", shown=10)
@@ -233,15 +234,14 @@ class ScanReport:
 
     def _account_table(self) -> Table:
         accounts = self.findings.accounts.sort_values("flagged", ascending=False, kind="stable")
-        frame = accounts.assign(
-            verdict=np.where(accounts["flagged"] == 1, "yes", "no"),
-            anchor=self._anchors(accounts["campaign"]),
-        )
+        accounts = accounts.fillna({"campaign": 0})
+        verdicts = accounts["flagged"].map({0: "no", 1: "yes"})
+        members = accounts["campaign"] > 0
+        verdicts[members] = [f"campaign {number}" for number in accounts["campaign"][members]]
+        frame = accounts.assign(verdict=verdicts, anchor=self._anchors(accounts["campaign"]))
         columns = [_ACCOUNT, _SCORE, _ROWS]
-        if self._campaigns:
-            columns.append(Column("campaign", "Campaign", "{}", link="anchor"))
         if accounts["flagged"].any():
-            columns += [Column("verdict", "Flagged"), _REASONS]
+            columns += [Column("verdict", "Flagged", link="anchor"), _REASONS]
         return Table(frame, columns, file="accounts.csv", shown=10)
 
 
@@ -254,10 +254,11 @@ def _effect(campaign: Campaign) -> str:
     (name, now, without), (rank_name, rank_now, rank_without) = (
         target.measures[measure] for measure in (key, rank)
     )
+    name = "number of likes" if key == "likes" else name.lower()
     if without == "none":
         return f"No account but the flagged ones rated {target.name}."
     return (
-        f"Without the flagged accounts, {owner} {name.lower()}{of} would be {without} instead of "
+        f"Without the flagged accounts, {owner} {name}{of} would be {without} instead of "
         f"{now}, and its {rank_name.lower()} {rank_without} instead of {rank_now}."
     )
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 MOST_POINTS = 300
 """Of each side, in a timeline. The means use every rating."""
 BINS = 40
-OTHERS, FLAGGED = "Other accounts", "Flagged accounts"
 
 
 def item_chart(rows: Log, flagged: np.ndarray, name: str) -> Chart | None:
@@ -46,11 +45,12 @@ def _timeline(rows: Log, suspect: np.ndarray, axes: "Axes") -> None:
     # Equal ratings would hide each other.
     spread = np.random.default_rng(0).uniform(-1, 1, len(rows)) * min(0.22 * scale.step, span / 18)
     for side, name, style in (
-        (~suspect, OTHERS, {"marker": "o", "color": GREY, "markersize": 4, "markeredgewidth": 0}),
-        (suspect, FLAGGED, {"marker": "x", "color": RED, "markersize": 4.5}),
+        (~suspect, "Others", {"marker": "o", "color": "#7d8b9c", "markersize": 5, "mew": 0}),
+        (suspect, "Flagged", {"marker": "x", "color": RED, "markersize": 4.5}),
     ):
         shown = _evenly(np.flatnonzero(side))
-        name = name if len(shown) == side.sum() else f"{name} (sample)"
+        sampled = f"{len(shown)} of " if len(shown) < side.sum() else ""
+        name = f"{name} ({sampled}{side.sum():,})"
         axes.plot(times[shown], (ratings + spread)[shown], ls="", alpha=0.8, label=name, **style)
     for side, name, style in (
         (np.ones_like(suspect), "Mean so far", {"color": INK}),
@@ -62,6 +62,7 @@ def _timeline(rows: Log, suspect: np.ndarray, axes: "Axes") -> None:
             shown = _evenly(np.flatnonzero(np.append(times[side][1:] != times[side][:-1], True)))
             x, y = np.append(times[side][shown], times[-1]), np.append(means[shown], means[-1])
             axes.step(x, y, where="post", linewidth=1.4, label=name, **style)
+            axes.plot(x[-1:], y[-1:], marker="_", markersize=7, mew=2, color=style["color"])
     axes.set(ylim=(scale.low - 0.1 * span, scale.high + 0.1 * span), ylabel="Rating")
     if span >= 2:
         drawing.count_ticks(axes.yaxis, most=6)
@@ -107,8 +108,8 @@ def _stack(
     axes: "Axes", x: np.ndarray, bar_of_row: np.ndarray, suspect: np.ndarray, width: Any, align: Any
 ) -> None:
     others, flagged = (np.bincount(bar_of_row[side], None, len(x)) for side in (~suspect, suspect))
-    axes.bar(x, others, width, align=align, color=GREY, label=OTHERS)
-    axes.bar(x, flagged, width, others, align=align, color=RED, label=FLAGGED)
+    axes.bar(x, others, width, align=align, color=GREY, label="Other accounts")
+    axes.bar(x, flagged, width, others, align=align, color=RED, label="Flagged accounts")
     axes.set_ylim(0, 1.05 * (others + flagged).max())
     drawing.count_ticks(axes.yaxis)
     drawing.legend(axes)
@@ -143,7 +144,7 @@ def _scores(accounts: pd.DataFrame, axes: "Axes") -> None:
         if side.any():
             bars, counts = np.unique(bar_of_account[side], return_counts=True)
             x = origin + bars * width
-            axes.bar(x, counts, 0.9 * width, align="edge", color=colour, alpha=0.85, label=name)
+            axes.bar(x, counts, 0.9 * width, align="edge", color=colour, alpha=0.75, label=name)
     if cut is not None:
         axes.axvline(cut, color=INK, linewidth=1, linestyle="--", label=f"Threshold {cut:.3g}")
     axes.set(yscale="log", xlabel="Score (higher is more suspicious)")
