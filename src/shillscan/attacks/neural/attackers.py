@@ -59,6 +59,10 @@ class WithSurrogate(Learned):
     """The surrogate's L2 factor, as a share of the view's largest singular value."""
     coverage: float = Field(0.2, gt=0, le=1)
     """The share of the log that the attacker believes they see. Fakes weigh that much."""
+    brevity: float = Field(1.0, ge=0, le=1)
+    """1 if the victim weighs all accounts alike, which rewards short fakes; 0 if all likes."""
+    paths: float = Field(1.0, ge=0, le=100)
+    """The weight of the paths that lead from a user through a filler and a fake to the target."""
     temperature: float = Field(1.0, ge=1e-3, le=1000)
     """Divides the scores in the attack loss's softmax."""
 
@@ -69,8 +73,8 @@ class Climber(WithSurrogate):
     candidates: Literal["anchor", "catalogue"] = "anchor"
     """Whether a fake chooses among its anchor's likes, or among all items."""
     steps: int = Field(30, ge=1, le=10**5)
-    rate: float = Field(1.0, gt=0, le=1000)
-    momentum: float = Field(0.95, ge=0, lt=1)
+    rate: float = Field(0.3, gt=0, le=1000)
+    momentum: float = Field(0.7, ge=0, lt=1)
     threshold: float = Field(0.5, gt=0, lt=1)
     """Entries above this become likes."""
 
@@ -144,10 +148,10 @@ class AUSH(Adversarial):
     """Lin et al., "Attacking Recommender Systems with Augmented User Profiles" (CIKM 2020)."""
 
     batch: int = Field(256, ge=1, le=4096)
-    steps: int = Field(200, ge=1, le=10**6)
+    steps: int = Field(100, ge=1, le=10**6)
     rate: float = Field(0.01, gt=0, le=1)
     """The generator's. The discriminator learns at a tenth of it."""
-    selected: int = Field(MAX_SELECTED, ge=1, le=MAX_SELECTED)
+    selected: int = Field(3, ge=1, le=MAX_SELECTED)
     """How many of the audience's favourites the generator rates."""
     unrated_share: float = Field(0.2, ge=0, le=1)
     """The share of the selected items missing from a template that it must reconstruct as such."""

@@ -23,14 +23,12 @@ from shillscan.attacks.protocol import Brief, Profile
 class AushNetworks:
     def __init__(self, settings: AUSH, brief: Brief, rng: np.random.Generator) -> None:
         self.settings, self.brief = settings, brief
-        n_items = brief.view.n_items
+        n_items, device = brief.view.n_items, settings.device
         merit = brief.view.likes[brief.audience].sum(axis=0)
         order = np.lexsort((rng.random(n_items), -merit))
         self.selected = order[order != brief.target][: settings.selected]
-        self.generator = Perceptron([n_items, 128, len(self.selected)], torch.sigmoid, rng)
-        self.discriminator = Perceptron([n_items, 150, 150, 150, 1], torch.sigmoid, rng)
-        self.generator.to(settings.device)
-        self.discriminator.to(settings.device)
+        self.generator = Perceptron([n_items, 128, len(self.selected)], torch.sigmoid, rng, device)
+        self.discriminator = Perceptron([n_items, 150, 150, 150, 1], torch.sigmoid, rng, device)
 
         self._on_selected = brief.ratings[:, self.selected]
         self._on_selected.data = to_strengths(brief, self._on_selected.data)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from shillscan.attacks.neural.attackers import DADA, Climber
-from shillscan.attacks.neural.surrogate import MAX_CELLS, Equations, Surrogate
+from shillscan.attacks.neural.surrogate import MAX_CELLS, State, Surrogate
 from shillscan.attacks.neural.templates import Templates, draw_templates, in_batches
 from shillscan.attacks.neural.tensors import floats
 from shillscan.attacks.protocol import Brief, Profile
@@ -23,7 +23,7 @@ _MARGIN = 0.1
 
 class _Iterate(NamedTuple):
     fakes: Templates
-    equations: Equations
+    state: State
     scores: Tensor
 
 
@@ -39,23 +39,23 @@ class AiaSearch:
         catalogue = brief.view.n_items if settings.candidates == "catalogue" else 0
         self.group = MAX_CELLS // max(settings.dimensions * width, catalogue)
 
-    def loss(self, anchors: np.ndarray, equations: Equations) -> Loss:
+    def loss(self, anchors: np.ndarray, state: State) -> Loss:
         """What the next group of fakes minimises, given those so far."""
         return lambda scores, _: self.surrogate.attack_loss(scores)
 
     def propose(self, brief: Brief, anchors: np.ndarray, rng: np.random.Generator) -> list[Profile]:
-        equations = self.surrogate.clean
+        state = self.surrogate.clean
         length = _CANDIDATES_PER_FILLER * brief.fillers
         profiles: dict[int, Profile] = {}
         for group in in_batches(rng.permutation(len(anchors)), self.group):
             pool = draw_templates(brief, anchors[group], rng, self.settings.device, likes=length)
-            loss = self.loss(anchors, equations)
-            fakes, equations, _ = self._climb(pool, brief.fillers, equations, loss)
-            ratings = torch.full(fakes.items.shape, brief.scale.high, dtype=torch.float64)
+            loss = self.loss(anchors, state)
+            fakes, state, _ = self._climb(pool, brief.fillers, state, loss)
+            ratings = torch.full_like(fakes.items, brief.scale.high, dtype=torch.float64)
             profiles.update(zip(group, fakes.profiles(ratings), strict=True))
         return [profiles[fake] for fake in range(len(anchors))]
 
-    def _climb(self, pool: Templates, fillers: int, before: Equations, loss: Loss) -> _Iterate:
+    def _climb(self, pool: Templates, fillers: int, before: State, loss: Loss) -> _Iterate:
         """The best iterate on the way from each fake's first `fillers` items in the pool."""
         surrogate, settings = self.surrogate, self.settings
         candidates, allowed, entries = pool.items, pool.used, pool.used.float()
@@ -70,27 +70,39 @@ class AiaSearch:
         best = None
         for _ in range(settings.steps + 1):
             values, places = entries.topk(min(fillers, entries.shape[1]), sorted=False)
-            items, used = (
-                candidates.expand_as(entries).gather(1, places),
-                values > settings.threshold,
-            )
-            factors, roots = surrogate.fold_in(items, used.float())
-            lengths = used.sum(1).float().requires_grad_()
-            scores = surrogate.scores(surrogate.poison(before, factors.requires_grad_(), lengths))
-            pull, cost = torch.autograd.grad(
-                loss(scores, scores.detach()[None]), (factors, lengths)
-            )
-            with torch.no_grad():
-                pair = torch.stack([scores, best.scores if best else scores])
-                if best is None or loss(pair[0], pair) < loss(pair[1], pair):
-                    after = surrogate.poison(before, factors, lengths)
-                    best = _Iterate(Templates(items, values, used), after, pair[0])
-                gradient = surrogate.like_gradient(table, factors, roots, pull) + cost[:, None]
-                gradient = torch.nn.functional.normalize(gradient * allowed, eps=1e-20)
-                velocity = settings.momentum * velocity + gradient
-                entries = entries.clamp(0, 1) - settings.rate * velocity
+            items = candidates.expand_as(entries).gather(1, places)
+            fakes = Templates(items, values, values > settings.threshold)
+            current, gradient = self.differentiate(fakes, before, loss, candidates, table)
+            pair = torch.stack([current.scores, (best or current).scores])
+            if best is None or loss(pair[0], pair) < loss(pair[1], pair):
+                best = current
+            gradient = torch.nn.functional.normalize(gradient * allowed, eps=1e-20)
+            velocity = settings.momentum * velocity + gradient
+            entries = entries.clamp(0, 1) - settings.rate * velocity
         assert best is not None
         return best
+
+    def differentiate(
+        self, fakes: Templates, before: State, loss: Loss, candidates: Tensor, table: Tensor
+    ) -> tuple[_Iterate, Tensor]:
+        """What these fakes do, and the loss's slope in each one's like of each candidate.
+
+        `table` holds the candidates' factors. A like acts through the fake's factors, through its
+        length, and through the paths that it opens.
+        """
+        surrogate, likes = self.surrogate, fakes.used.float()
+        factors, roots = surrogate.fold_in(fakes.items, likes)
+        lengths = likes.sum(1).requires_grad_()
+        weights = surrogate.weigh(lengths)
+        after = surrogate.poison(before, factors.requires_grad_(), weights, fakes.items, likes)
+        scores = surrogate.scores(after)
+        by_factors, by_length, by_supply = torch.autograd.grad(
+            loss(scores, scores.detach()[None]), (factors, lengths, after.supply)
+        )
+        with torch.no_grad():
+            gradient = surrogate.like_gradient(table, factors, roots, by_factors)
+            gradient += by_length[:, None] + weights * by_supply[candidates]
+        return _Iterate(fakes, State(*map(Tensor.detach, after)), scores.detach()), gradient
 
 
 class DadaSearch(AiaSearch):
@@ -103,8 +115,8 @@ class DadaSearch(AiaSearch):
         self.group = min(self.group, settings.group)
         self._clean_scores = self.surrogate.scores(self.surrogate.clean)
 
-    def loss(self, anchors: np.ndarray, equations: Equations) -> Loss:
-        weights = self.weights(anchors, equations)
+    def loss(self, anchors: np.ndarray, state: State) -> Loss:
+        weights = self.weights(anchors, state)
 
         def total(scores: Tensor, iterates: Tensor) -> Tensor:
             terms = self.terms(scores, iterates, weights)
@@ -112,11 +124,11 @@ class DadaSearch(AiaSearch):
 
         return total
 
-    def weights(self, anchors: np.ndarray, equations: Equations) -> Tensor:
+    def weights(self, anchors: np.ndarray, state: State) -> Tensor:
         """Users not yet won count by their fakes. Once all are won, all count again."""
         surrogate = self.surrogate
-        left = (surrogate.scores(equations) > surrogate.cutoffs) != surrogate.push
-        shares = torch.ones_like(surrogate.cutoffs)
+        left = ~surrogate.won(state)
+        shares = torch.ones_like(self._clean_scores)
         if surrogate.anchored:
             counts = np.bincount(anchors, minlength=1 + surrogate.audience.max(initial=0))
             shares = floats(counts[surrogate.audience], self.settings.device)

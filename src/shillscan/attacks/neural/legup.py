@@ -33,11 +33,11 @@ _LEAST_GAP = 1e-4
 class _Generator(nn.Module):
     """An autoencoder, then each item's learned thresholds between the rating levels."""
 
-    def __init__(self, n_items: int, levels: int, rng: np.random.Generator) -> None:
+    def __init__(self, n_items: int, levels: int, rng: np.random.Generator, device: str) -> None:
         super().__init__()
-        self.encoder = Perceptron([n_items, _WIDTH], torch.relu, rng)
-        self.decoder = ItemOutputs(_WIDTH, n_items, rng)
-        self.gaps = nn.Parameter(torch.ones(n_items, levels - 1))
+        self.encoder = Perceptron([n_items, _WIDTH], torch.relu, rng, device)
+        self.decoder = ItemOutputs(_WIDTH, n_items, rng, device)
+        self.gaps = nn.Parameter(torch.ones(n_items, levels - 1, device=device))
         self.levels = levels
 
     def preferences(self, templates: Templates) -> Tensor:
@@ -62,8 +62,8 @@ class LegupNetworks:
         self._strengths = floats(to_strengths(brief, levels), device)
         self._likes = floats(scale.likes(levels), device)
         self.surrogate = Surrogate(settings, brief, rng)
-        self.generator = _Generator(n_items, len(levels), rng).to(device)
-        self.discriminator = Perceptron([n_items, 512, 128, 1], torch.relu, rng).to(device)
+        self.generator = _Generator(n_items, len(levels), rng, device)
+        self.discriminator = Perceptron([n_items, 512, 128, 1], torch.relu, rng, device)
         self._viewed = viewed_users(brief)
 
     def draw(self, rng: np.random.Generator, anchors: bool = False) -> Templates:
@@ -94,7 +94,8 @@ class LegupNetworks:
     def attack_loss(self, templates: Templates) -> Tensor:
         surrogate, likes = self.surrogate, self._generate(templates, self._likes)
         fakes, _ = surrogate.fold_in(templates.items, likes)
-        poisoned = surrogate.poison(surrogate.clean, fakes, likes.sum(1))
+        weights = surrogate.weigh(likes.sum(1))
+        poisoned = surrogate.poison(surrogate.clean, fakes, weights, templates.items, likes)
         return surrogate.attack_loss(surrogate.scores(poisoned))
 
     def train(self, rng: np.random.Generator) -> Self:

@@ -3,6 +3,9 @@
 The clean view is fitted once. Fakes then enter by one more sweep of alternating least squares,
 over the factors that carry the attack: each fake's, then the target's. Both are linear solves,
 so the gradient has a closed form and nothing is unrolled.
+
+That sweep leaves the fillers where they were, though in a retrained victim they move towards the
+target and take their fans along. A second part of the score, a count of paths, stands for that.
 """
 
 from typing import NamedTuple
@@ -22,13 +25,20 @@ MAX_CELLS = 2**22
 """The most numbers in one dense block."""
 _MAX_AUDIENCE = 4096
 """Larger audiences are sampled."""
+_RARITY = 0.8
+"""How quickly a path loses its worth as its filler has more fans."""
+_UNSEEN_FANS = 3
+"""The view is a sample, so its rarest items are less rare than they look."""
 
 
-class Equations(NamedTuple):
-    """The normal equations of the target's factors."""
+class State(NamedTuple):
+    """All that the target's scores depend on, clean or with some fakes."""
 
     matrix: Tensor
     vector: Tensor
+    """With `matrix`, the normal equations of the target's factors."""
+    supply: Tensor
+    """For each item, the weight of the fakes that like it."""
 
 
 class Surrogate:
@@ -46,14 +56,17 @@ class Surrogate:
         self.items = floats(fitted.items, settings.device)
         self.target, self.push, self._weight = brief.target, brief.goal == "push", settings.weight
         self.anchored, self._temperature = brief.anchored, settings.temperature
-        self._account_weight = settings.weight * settings.coverage * max(1, likes.nnz / len(viewed))
+        self._coverage, self._brevity = settings.coverage, settings.brevity
+        self._usual_length = max(1, likes.nnz / len(viewed))
         ridge = penalty * torch.eye(settings.dimensions, device=settings.device)
         self._gram = self.items.T @ self.items + ridge
 
         is_fan = likes[:, [brief.target]].toarray()[:, 0] > 0
         fans = users[np.flatnonzero(is_fan)]
-        self.clean = Equations(
-            users.T @ users + ridge + (self._weight - 1) * fans.T @ fans, self._weight * fans.sum(0)
+        self.clean = State(
+            users.T @ users + ridge + (self._weight - 1) * fans.T @ fans,
+            self._weight * fans.sum(0),
+            self.items.new_zeros(len(self.items)),
         )
 
         rows = np.flatnonzero(np.isin(viewed, brief.audience) if brief.anchored else ~is_fan)
@@ -61,6 +74,12 @@ class Surrogate:
             rows = np.sort(rng.choice(rows, _MAX_AUDIENCE, replace=False))
         self.audience = viewed[rows]
         self._audience_factors = users[rows]
+        self._fans = floats(np.maximum(likes.sum(axis=0), 1) + _UNSEEN_FANS, settings.device)
+        self._edges = torch.as_tensor(np.int64(likes[rows].nonzero()), device=settings.device)
+        # No path leads through a fake that dislikes the target.
+        reach = self.push * settings.paths / np.sqrt(np.maximum(likes[rows].sum(axis=1), 1))
+        self._reach = floats(reach, settings.device)
+
         rivals, cutoffs = [], []
         for batch in in_batches(rows, MAX_CELLS // len(self.items)):
             scores = users[batch] @ self.items.T
@@ -69,7 +88,7 @@ class Surrogate:
             scores[likes[batch].nonzero()] = -torch.inf
             cutoffs.append(scores.topk(min(k, len(self.items))).values[:, -1])
         self._rivals = torch.cat(rivals)
-        self.cutoffs = torch.cat(cutoffs)
+        self._cutoffs = torch.cat(cutoffs)
         """The score that puts the target in each audience member's top `k`."""
 
     def fold_in(self, items: Tensor, likes: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,19 +110,38 @@ class Surrogate:
         both = torch.stack([_solve(roots, gradient), fakes], 1) @ candidates.mT
         return both[:, 0] * (self._weight - (self._weight - 1) * both[:, 1])
 
-    def poison(self, equations: Equations, fakes: Tensor, lengths: Tensor) -> Equations:
-        """Add fakes with these factors and numbers of liked fillers. A nuke is an observed 0.
+    def weigh(self, lengths: Tensor) -> Tensor:
+        """Each fake's weight beside a viewed user's, as a column, from its liked fillers' number.
 
         Victims that sample by user give every account the same weight, however short it is.
         """
-        weighted = fakes * (self._account_weight / (1 + lengths[:, None]))
-        return Equations(
-            equations.matrix + weighted.T @ fakes, equations.vector + self.push * weighted.sum(0)
+        return self._coverage * (self._usual_length / (1 + lengths[:, None])) ** self._brevity
+
+    def poison(
+        self, state: State, fakes: Tensor, weights: Tensor, items: Tensor, likes: Tensor
+    ) -> State:
+        """Add fakes with these factors, weights and likes. A nuke is an observed 0."""
+        weighted = self._weight * weights * fakes
+        return State(
+            state.matrix + weighted.T @ fakes,
+            state.vector + self.push * weighted.sum(0),
+            state.supply.index_add(0, items.flatten(), (weights * likes).flatten()),
         )
 
-    def scores(self, equations: Equations) -> Tensor:
+    def scores(self, state: State) -> Tensor:
         """The target's score for each audience member."""
-        return self._audience_factors @ torch.linalg.solve(*equations)
+        users, items = self._edges
+        # The root makes each further fake on a filler worth less than the last.
+        worth = ((1 + state.supply).sqrt() - 1) / (self._fans + state.supply) ** _RARITY
+        paths = torch.zeros_like(self._reach).index_add(0, users, worth[items])
+        return self._factor_scores(state) + self._reach * paths
+
+    def won(self, state: State) -> Tensor:
+        """For whom the factors alone put the target in the top `k`, or out of it for a nuke."""
+        return (self._factor_scores(state) > self._cutoffs) == self.push
+
+    def _factor_scores(self, state: State) -> Tensor:
+        return self._audience_factors @ torch.linalg.solve(state.matrix, state.vector)
 
     def attack_loss(self, scores: Tensor) -> Tensor:
         """The audience's mean of -log softmax at the target, or its opposite for a nuke."""

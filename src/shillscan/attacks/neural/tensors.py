@@ -46,21 +46,27 @@ def surprise(logits: Tensor, real: bool) -> Tensor:
     return functional.softplus(-logits if real else logits).mean()
 
 
-def _weights(shape: tuple[int, ...], inputs: int, rng: np.random.Generator) -> nn.Parameter:
+def _weights(
+    shape: tuple[int, ...], inputs: int, rng: np.random.Generator, device: str
+) -> nn.Parameter:
     bound = 1 / math.sqrt(inputs)
-    return nn.Parameter(torch.from_numpy(bound * (2 * rng.random(shape, np.float32) - 1)))
+    return nn.Parameter(floats(bound * (2 * rng.random(shape, np.float32) - 1), device))
 
 
 class Perceptron(nn.Module):
     """Layers of these widths, with an activation between them."""
 
     def __init__(
-        self, widths: list[int], activation: Callable[[Tensor], Tensor], rng: np.random.Generator
+        self,
+        widths: list[int],
+        activation: Callable[[Tensor], Tensor],
+        rng: np.random.Generator,
+        device: str,
     ) -> None:
         super().__init__()
         self.activation = activation
-        self.weights = nn.ParameterList(_weights(s, s[0], rng) for s in pairwise(widths))
-        self.biases = nn.ParameterList(torch.zeros(width) for width in widths[1:])
+        self.weights = nn.ParameterList(_weights(s, s[0], rng, device) for s in pairwise(widths))
+        self.biases = nn.ParameterList(torch.zeros(width, device=device) for width in widths[1:])
 
     def forward(self, values: Tensor, items: Tensor | None = None) -> Tensor:
         """With `items`, the input rows hold `values` in those columns and zero elsewhere."""
@@ -79,10 +85,10 @@ class Perceptron(nn.Module):
 class ItemOutputs(nn.Module):
     """A linear layer with an output for each item, computed only where it is asked for."""
 
-    def __init__(self, inputs: int, n_items: int, rng: np.random.Generator) -> None:
+    def __init__(self, inputs: int, n_items: int, rng: np.random.Generator, device: str) -> None:
         super().__init__()
-        self.weights = _weights((n_items, inputs), inputs, rng)
-        self.biases = nn.Parameter(torch.zeros(n_items))
+        self.weights = _weights((n_items, inputs), inputs, rng, device)
+        self.biases = nn.Parameter(torch.zeros(n_items, device=device))
 
     def forward(self, hidden: Tensor, items: Tensor) -> Tensor:
         weights = functional.embedding(items, self.weights)

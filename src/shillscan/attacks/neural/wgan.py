@@ -24,12 +24,13 @@ _NOISE, _WIDTH = 100, 64
 class WganNetworks:
     def __init__(self, settings: WGAN, brief: Brief, rng: np.random.Generator) -> None:
         self.settings, self.brief = settings, brief
-        n_items = brief.view.n_items
-        self._body = Perceptron([_NOISE, _WIDTH, _WIDTH], torch.relu, rng)
-        self._head = ItemOutputs(_WIDTH, n_items, rng)
-        self.generator = nn.ModuleList([self._body, self._head]).to(settings.device)
-        self.critic = Perceptron([n_items, _WIDTH, _WIDTH, 1], nn.functional.leaky_relu, rng)
-        self.critic.to(settings.device)
+        n_items, device = brief.view.n_items, settings.device
+        self._body = Perceptron([_NOISE, _WIDTH, _WIDTH], torch.relu, rng, device)
+        self._head = ItemOutputs(_WIDTH, n_items, rng, device)
+        self.generator = nn.ModuleList([self._body, self._head])
+        self.critic = Perceptron(
+            [n_items, _WIDTH, _WIDTH, 1], nn.functional.leaky_relu, rng, device
+        )
         self._users = viewed_users(brief)
 
     def generate(self, items: Tensor, rng: np.random.Generator) -> Tensor:
