@@ -22,7 +22,6 @@ from shillscan.models.metrics import quality, rank_items
 
 TARGET = 0.065
 BATCH, RATE, DECAY = 2048, 1e-3, 1e-4
-EPOCHS_BETWEEN_CHECKS = 3
 
 
 class PlainNeuMF(nn.Module):
@@ -106,21 +105,19 @@ def main():
         scores, ranking = zip(*(timed(partial(ndcg, scorer)) for scorer in scorers), strict=True)
         print(f"ncf, {loss}: {model.steps} steps, decay {model.decay:g}")
         print(f"  NDCG@20 {mean(scores):.4f}, at least {min(scores):.4f} (target {TARGET})")
-        print(
-            f"  settle {settling:.1f} s, fit {median(fitting):.2f} s, rank all {median(ranking):.2f} s"
-        )
+        fit = median(fitting)
+        print(f"  settle {settling:.1f} s, fit {fit:.2f} s, rank all {median(ranking):.2f} s")
     by_torch = model.model_copy(update={"engine": "torch"})
     scorer, seconds = timed(partial(by_torch.fit, data.train))
     print(f"  model.engine=torch: NDCG@20 {ndcg(scorer):.4f}, fit {seconds:.1f} s", flush=True)
 
     for epoch, network, seconds in plain_epochs(likes, model):
-        if epoch % EPOCHS_BETWEEN_CHECKS == 0:
-            reached = ndcg(network)
-            print(f"plain loop, epoch {epoch}: NDCG@20 {reached:.4f}, {seconds:.1f} s", flush=True)
-            if reached >= TARGET or seconds > arguments.cap:
-                break
+        reached = ndcg(network)
+        print(f"plain loop, epoch {epoch}: NDCG@20 {reached:.4f}, {seconds:.1f} s", flush=True)
+        if reached >= TARGET or seconds > arguments.cap:
+            break
     bound = "" if reached >= TARGET else "The loop never reached the target. More than "
-    ratios = seconds / median(fitting), seconds / (median(fitting) + settling)
+    ratios = seconds / fit, seconds / (fit + settling)
     print(f"{bound}{ratios[0]:.1f}x for a fit, and {ratios[1]:.1f}x with the settling")
 
 

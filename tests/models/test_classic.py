@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from shillscan import InputError, read_log
 from shillscan.log import generate_log, log_table, split
@@ -13,6 +14,7 @@ from shillscan.models import ALS, EASE, ItemKNN, UserKNN, ease
 from shillscan.models.metrics import quality, rank_items
 from shillscan.models.neighbours import nearest_rows
 from shillscan.models.protocol import Predictor
+from shillscan.seeds import generator
 
 LOG = generate_log(120, 70, seed=3)[0]
 EVERYONE = np.arange(LOG.n_users)
@@ -81,6 +83,20 @@ def test_als_reaches_a_stationary_point():
     errors = (1 + 2 * likes) * (model.score(EVERYONE) - likes)
     assert np.abs(errors @ model.items + 2 * model.users).max() < 0.02
     assert np.abs(model.users).max() > 0.2
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_als_takes_the_steps_that_implicit_does(threads):
+    solver = pytest.importorskip("implicit.cpu.als").AlternatingLeastSquares
+    log = LOG.take((LOG.users != 119) & (LOG.items != 0))
+    with threadpool_limits(1):
+        theirs = solver(factors=12, regularization=2, alpha=3, iterations=2, num_threads=1)
+        theirs.user_factors = np.zeros((log.n_users, 12), np.float32)
+        theirs.item_factors = np.float32(generator(7, "als").normal(0, 0.1, (log.n_items, 12)))
+        theirs.fit(sparse.csr_matrix(log.likes, copy=True), show_progress=False)
+    ours = ALS(dimensions=12, regularisation=2, confidence=3, iterations=2).fit(log, 7, threads)
+    assert np.allclose(ours.users, theirs.user_factors, atol=1e-4)
+    assert np.allclose(ours.items, theirs.item_factors, atol=1e-4)
 
 
 def test_itemknn_sums_the_cosines_of_liked_items():

@@ -11,8 +11,6 @@ QUICK = {"steps": 100, "decay": 1e-3}
 
 
 def quick(name):
-    if name == "ncf":
-        pytest.importorskip("torch")
     return {key: value for key, value in QUICK.items() if key in MODELS[name].model_fields}
 
 

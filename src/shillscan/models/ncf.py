@@ -44,7 +44,9 @@ class NeuMF(SampledModel[Scorer]):
         return layers
 
     def _torch_user(self) -> str | None:
-        return "ncf through PyTorch" if self.device == "cuda" or self.engine == "torch" else None
+        if self.device == "cuda":
+            return "--device cuda"
+        return "model.engine=torch" if self.engine == "torch" else None
 
     def shared_weights(self) -> Tower:
         return Tower(self.tower // 2, self.layers, _SHARED_RATE if self.schedule == "fast" else 1.0)

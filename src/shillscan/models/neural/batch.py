@@ -1,7 +1,8 @@
 """Many trials as one set of tensors on a device."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ _CPU_BLOCK, _GPU_BLOCK = 2**19, 2**25
 """Floats that a trial gathers for one block. A CPU wants them cached; a GPU wants few launches."""
 _TABLE_COPIES, _BLOCK_COPIES, _BYTES_PER_LIKE = 12, 8, 48
 _MAX_TRIALS = 64
+_GPU_TURN = threading.Lock()
 
 
 class Block(NamedTuple):
@@ -43,6 +45,10 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.plans)
+
+    def turn(self) -> AbstractContextManager[object]:
+        """A batch is sized for the whole GPU, so threads take turns there."""
+        return nullcontext() if self.device.type == "cpu" else _GPU_TURN
 
     def tensor(self, values: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.tensor(values, dtype=dtype, device=self.device)

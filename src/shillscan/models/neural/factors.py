@@ -68,5 +68,6 @@ class Propagated:
 def fit_factors(fits: Sequence[Fit], device: str) -> list[tuple[np.ndarray, np.ndarray]]:
     """Each fit's final user and item vectors."""
     batch = Batch(fits, device)
-    [vectors] = Trainer(batch, Propagated(batch)).run()
-    return [(users.numpy(), items.numpy()) for users, items in batch.unstack(vectors.cpu())]
+    with batch.turn():
+        vectors = Trainer(batch, Propagated(batch)).run()[0].cpu()
+    return [(users.numpy(), items.numpy()) for users, items in batch.unstack(vectors)]

@@ -63,7 +63,7 @@ class Towers:
 
 @dataclass(frozen=True, eq=False)
 class TowerScorer:
-    """Ranks on the device that trained. Items lie along the last axis, so narrow layers are quick."""
+    """Ranks on the device that trained. Items lie along the last axis, as layers are narrow."""
 
     user_factors: Tensor
     user_parts: Tensor
@@ -97,5 +97,6 @@ class TowerScorer:
 @one_thread()
 def fit_neumf(fits: Sequence[Fit], device: str, tower: Tower) -> list[TowerScorer]:
     batch = Batch(fits, device)
-    network = Towers(batch, tower)
-    return list(network.scorers(*Trainer(batch, network).run()))
+    with batch.turn():
+        network = Towers(batch, tower)
+        return list(network.scorers(*Trainer(batch, network).run()))
