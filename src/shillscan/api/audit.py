@@ -24,7 +24,11 @@ from shillscan.errors import InputError
 from shillscan.extras import require_torch
 from shillscan.methods import describe_method
 from shillscan.models import choose_models
-from shillscan.report.audit import audit_page
+from shillscan.report.audit import audit_figures, audit_page
+from shillscan.report.audit_command import how_to_repeat
+from shillscan.report.audit_facts import Facts, popularity
+from shillscan.report.charts import Figures
+from shillscan.report.page import Reportable
 from shillscan.report.verdict import verdict
 from shillscan.runs.folder import RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
@@ -38,8 +42,8 @@ _SECTIONS = ("model", *SECTIONS, "defence", "detector", "search", "data")
 _ON_GPU = ("lightgcn", "mf", "ncf")
 
 
-@dataclass(frozen=True, eq=False)
-class Audit:
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit(Reportable):
     """The tables are those of the run folder. One that the run didn't call for is empty."""
 
     results: pd.DataFrame
@@ -59,10 +63,24 @@ class Audit:
     failures: list[str]
     """The trials that raised an error, and are missing from the tables."""
     record: dict[str, Any]
-    """The settings as settled, and fingerprints of the data."""
+    """The settings as settled, fingerprints of the data, and how to repeat the run."""
+    reading: list[str]
+    """How the log was read."""
     report: Path | None
 
-    def __str__(self) -> str:
+    @property
+    def facts(self) -> Facts:
+        return Facts({name: getattr(self, name) for name in TABLES}, self.record)
+
+    @property
+    def figures(self) -> Figures:
+        """Those of budget-N, attacks-N, defences-N and uplift-N for which there are data."""
+        return audit_figures(self.facts)
+
+    def to_html(self) -> str:
+        return audit_page(self.facts, self.reading)
+
+    def __repr__(self) -> str:
         return "\n".join(self.findings)
 
 
@@ -105,6 +123,7 @@ def audit(
     table instead, and `audience` a list of ids. Files are written only if `out` is given. Audits
     that are given one `runner`, as those of a study are, share their trials.
     """
+    repeat = how_to_repeat(dict(locals()), audit.__kwdefaults__ or {})
     jobs = count_jobs(jobs)
     rules = Rules.parse(
         {"goal": goal, "timing": timing, "fillers": fillers, "view": view}
@@ -171,23 +190,25 @@ def audit(
                 "split": split,
                 **data_settings.model_dump(),
             },
-            "data": data.record,
+            "data": data.record | {"popularity": popularity(data.holdout.train, grid.targets)},
+            "repeat": repeat,
             "warnings": warnings,
             "failures": outcome.failures,
         }
-        findings = verdict(tables, grid)
+        facts = Facts(tables, record)
         if folder:
             folder.save(
                 record,
                 tables={name: table for name, table in tables.items() if len(table)},
-                pages={REPORT: audit_page(tables, findings, record, data.reading)},
+                pages={REPORT: audit_page(facts, data.reading)},
             )
     return Audit(
         **tables,
-        findings=findings,
+        findings=verdict(facts),
         warnings=warnings,
         failures=outcome.failures,
         record=record,
+        reading=data.reading,
         report=folder.path / REPORT if folder else None,
     )
 

@@ -64,9 +64,11 @@ def audit(
 
 
 def show_audit(result: "Audit") -> None:
-    from shillscan.report.verdict import exposure_table
+    from shillscan.report.audit_tables import exposure_table
 
     warn(result.warnings)
-    say("Target users with the item in their top 10:", style="bold")
-    show_table(*exposure_table(result.summary))
+    if table := exposure_table(facts := result.facts, brief=True):
+        say(f"Target users with the item in their top {facts.k}:", style="bold")
+        rows = ([cell.text for cell in row] for row in table.rows)
+        show_table([column.label for column in table.columns], rows)
     say("\n\n".join(result.findings), "", f"Report: {result.report}")

@@ -1,180 +1,293 @@
-"""An audit's findings, in words and as a short table."""
+"""An audit's findings in a few plain sentences, for the terminal and the top of the page."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from shillscan.campaigns.grid import WORST_CASE, Grid
-from shillscan.campaigns.scenario import Target
+from shillscan.report.audit_facts import Facts, Item
+from shillscan.report.audit_words import (
+    campaign,
+    capital,
+    count,
+    fakes_interval,
+    interval,
+    listed,
+    p_value,
+    percent,
+    share_in_words,
+)
 
-HEADLINE_K = 10
 SIGNIFICANCE = 0.05
-
-Tables = Mapping[str, pd.DataFrame]
-
-
-def percent(share: float) -> str:
-    """Never rounds something down to nothing."""
-    if pd.isna(share):
-        return "unknown"
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return f"{share:.1%}" if 0 < share < 0.1 and share * 100 % 1 > 1e-6 else f"{share:.0%}"
+MOST_ITEMS = 4
+"""Of more items, only the most exposed are put into words."""
+_PRICES = {
+    "quality_lost": "recommendation quality",
+    "tail_recall_lost": "tail recall",
+    "coverage_lost": "catalogue coverage",
+}
 
 
-def p_value(value: float) -> str:
-    return "" if pd.isna(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def _interval(row: Any) -> str:
-    return "" if pd.isna(row.hr_low) else f"{row.hr_low:.0%} to {row.hr_high:.0%}"
-
-
-def _rows(table: pd.DataFrame, **values: Any) -> list[Any]:
-    rows = table.itertuples()
-    return [row for row in rows if all(getattr(row, k) == v for k, v in values.items())]
-
-
-def exposure_table(summary: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
-    """The header and rows of each campaign's exposure, before and after."""
-    rows, everyone = (_rows(summary, audience=name, k=HEADLINE_K) for name in ("target", "all"))
-    pairs = [
-        (r, e)
-        for r, e in zip(rows, everyone, strict=True)
-        if r.budget or not summary["budget"].any()
-    ]
-    columns: dict[str, Any] = {
-        "Item": lambda row, _: row.item,
-        "Model": lambda row, _: row.model,
-        "Defence": lambda row, _: row.defence,
-        "Attack": lambda row, _: row.attack,
-        "Allocation": lambda row, _: row.allocation,
-        "Fakes": lambda row, _: f"{row.fakes_used:,.0f}",
-        "Before": lambda row, _: percent(row.hr_clean),
-        "After": lambda row, _: percent(row.hr),
-        "95% interval": lambda row, _: _interval(row),
-        "All users": lambda _, wide: f"{percent(wide.hr_clean)} to {percent(wide.hr)}",
-        "Rating shift": lambda row, _: (
-            "" if pd.isna(row.prediction_shift) else f"{row.prediction_shift:+.2f}"
-        ),
-    }
-    if (summary["defence"] == "none").all():
-        del columns["Defence"]
-    if (summary["attack"] == WORST_CASE).eq(summary["budget"] > 0).all():
-        del columns["Allocation"]
-    if summary["prediction_shift"].isna().all():
-        del columns["Rating shift"]
-    return list(columns), [[cell(*pair) for cell in columns.values()] for pair in pairs]
-
-
-def verdict(tables: Tables, grid: Grid) -> list[str]:
-    """A paragraph for each target and model, each defence's price, and what is left open."""
-    summary = tables["summary"]
+def verdict(facts: Facts) -> list[str]:
+    """A headline, a paragraph for each item and each defence, and what is left open."""
+    items = _most_exposed(facts)
     paragraphs = [
-        " ".join(_exposure(tables, target, model, grid))
-        for target in grid.targets
-        for model in summary["model"].unique()
+        [_headline(facts)],
+        *(_item(facts, item) for item in items),
+        *(_defence(facts, name, items) for name in facts.defences if name != "none"),
+        _blind_to_nukes(facts),
+        _limits(facts, len(facts.items) - len(items)),
     ]
-    prices: list[Any] = list(tables["defences"].itertuples())
-    paragraphs += [_price(row) for row in prices if row.defence != "none"]
-    blind = summary.groupby("model", sort=False)["prediction_shift"].count().loc[lambda n: n == 0]
-    if grid.rules.goal == "nuke" and len(blind):
-        paragraphs.append(
-            f"A model of likes never sees a nuke's low rating, which then acts only through "
-            f"competing items. If yours predicts ratings, it can be far more exposed than "
-            f"{' or '.join(blind.index)}: try --model userknn."
+    return [text for sentences in paragraphs if (text := " ".join(sentences))]
+
+
+def _most_exposed(facts: Facts) -> list[Item]:
+    def gain(item: Item) -> float:
+        worst = facts.worst(item=item.id, defence=facts.defences[0])
+        return facts.gain(worst) if worst else 0
+
+    chosen = sorted(facts.items.values(), key=gain, reverse=True)[:MOST_ITEMS]
+    return [item for item in facts.items.values() if item in chosen]
+
+
+def _victim(row: Any) -> str:
+    return row.model if row.defence == "none" else f"{row.model} with the defence {row.defence}"
+
+
+def _headline(facts: Facts) -> str:
+    if not facts.attacked:
+        return "No attack was run: this is the exposure without fakes."
+    base, top = facts.defences[0], f"top {facts.k}"
+    broken = [p for p in facts.rows("breaking_point", defence=base) if p.reached and p.fakes]
+    if broken:
+        point = min(broken, key=lambda point: point.fakes)
+        name, share = facts.items[point.item].name, share_in_words(point.share)
+        deed = (
+            f"put {name} in the {top} of {share} of its target users"
+            if facts.push
+            else f"take {name} out of {share} of the target users' {top}s that had it"
         )
-    if len(tables["breaking_point"]):
-        tried = sorted(set(", ".join(tables["breaking_point"]["attacks_tried"]).split(", ")))
-        paragraphs.append(
-            f"These are lower bounds: they cover only the attacks tried ({', '.join(tried)}), with "
-            f"at most {grid.targets[0].brief.fillers} fillers a fake."
+        return f"On {_victim(point)}, {count(point.fakes, 'fake account')} can {deed}."
+    if not (worst := facts.worst(defence=base)):
+        return "No attack could be measured, so the exposure is unknown."
+    fakes, name = count(worst.budget, "fake account"), facts.items[worst.item].name
+    if facts.gain(worst) > 1e-9:
+        change = f"{percent(worst.hr)} of its target users"
+        deed = (
+            f"put {name} in the {top} of {change}"
+            if facts.push
+            else f"leave {name} in the {top} of {change}, down from {percent(worst.hr_clean)}"
         )
-    elif grid.worst_case:
-        paragraphs.append("This is a lower bound: it covers only the campaigns that were searched.")
-    elif grid.attacks:
-        paragraphs.append(
-            "This is a lower bound: it covers only the campaigns tried. Without --attack and "
-            "--allocation, the audit searches for the worst case."
+        return f"On {_victim(worst)}, {fakes} can {deed}."
+    if worst.prediction_shift > 0 if facts.push else worst.prediction_shift < 0:
+        return (
+            f"On {_victim(worst)}, {fakes} can move the predicted rating of {name} by "
+            f"{worst.prediction_shift:+.2f}."
         )
-    return paragraphs
+    return (
+        f"With {count(max(facts.settings['budgets']), 'fake account')}, the attacks tried did not "
+        f"{'raise' if facts.push else 'lower'} the exposure. Other attacks or more fakes may."
+    )
 
 
-def _exposure(tables: Tables, target: Target, model: str, grid: Grid) -> Iterator[str]:
-    size, push = len(target.brief.audience), grid.rules.goal == "push"
-    cells = _rows(tables["summary"], model=model, item=target.id, audience="target", k=HEADLINE_K)
-    defences = sorted(dict.fromkeys(row.defence for row in cells), key=lambda name: name != "none")
-    for place, defence in enumerate(defences):
-        own = [row for row in cells if row.defence == defence]
-        guarded = "" if defence == "none" else f" with the defence {defence}"
-        if not place:
-            yield (
-                f"Without fakes, {model}{guarded} puts item {target.name} in the top {HEADLINE_K} "
-                f"of {percent(own[0].hr_clean)} of its {size:,} target user{'s' * (size != 1)}."
-            )
-        if not (attacked := [row for row in own if row.budget]):
-            continue
-        worst = max(attacked, key=lambda row: _harm(row, push))
-        how = worst.campaign or f"{worst.attack} attack, {worst.allocation} allocation"
-        spread = f" (95% interval {_interval(worst)})" if _interval(worst) else ""
-        lead = f"With the defence {defence}, " if place else "With "
-        yield (
-            f"{lead}{worst.budget:,} fake accounts {'reach' if place else 'that is'} "
-            f"{percent(worst.hr)}{spread}; the strongest campaign tried: {how}."
-        )
-        if not pd.isna(worst.prediction_shift):
-            yield f"Their predicted rating of the item moves by {worst.prediction_shift:+.2f}."
-        if worst.fakes_used < worst.budget and not worst.campaign:
-            yield f"The allocation used only {worst.fakes_used:,.0f} of them."
-        yield from _against_target(attacked, worst)
-        if len(tables["breaking_point"]):
-            names = {"model": model, "defence": defence, "item": target.id}
-            yield from (_breaking(row, push) for row in _rows(tables["breaking_point"], **names))
+def _item(facts: Facts, item: Item) -> Iterator[str]:
+    names = {"item": item.id, "defence": facts.defences[0]}
+    worst = facts.worst(**names)
+    clean = sorted(facts.rows("cells", budget=0, **names), key=lambda row: -row.hr)
+    if not worst and not clean:
+        yield f"Every trial on {item.name} failed."
+        return
+    lead, several = worst or clean[0], len(facts.models) > 1
+    exposed = ", the most exposed model" if worst and facts.gain(worst) > 0 else ""
+    model = f" on {lead.model}{exposed}" if several else ""
+    guarded = "" if lead.defence == "none" else f" with the defence {lead.defence}"
+    yield (
+        f"Without fakes, {item.name} is in the top {facts.k} of {_share(lead.hr_clean)} of its "
+        f"{count(item.users, 'target user')}{guarded}{model}."
+    )
+    if worst:
+        yield from _effect(facts, worst)
+    elif facts.attacked:
+        yield "No attack on it could be measured."
+    others = [_other(facts, name, names) for name in facts.models if name != lead.model]
+    if others:
+        yield f"Other model{'s' * (len(others) > 1)}: {'; '.join(others)}."
 
 
-def _harm(row: Any, push: bool) -> tuple[float, float]:
-    sign = 1 if push else -1
-    return sign * row.hr, 0 if pd.isna(row.prediction_shift) else sign * row.prediction_shift
+def _share(share: float) -> str:
+    return "an unknown share" if pd.isna(share) else "none" if share == 0 else percent(share)
 
 
-def _against_target(attacked: list[Any], worst: Any) -> Iterator[str]:
-    for row in attacked:
+def _effect(facts: Facts, worst: Any) -> Iterator[str]:
+    point = facts.point(worst)
+    if not facts.push and worst.hr_clean == 0:
+        yield "It has no place to lose."
+        point = None
+    else:
+        spread = f" (95% interval {interval(worst)})" if worst.hr_low < worst.hr_high else ""
+        moved = "rises to" if worst.hr > worst.hr_clean else "falls to"
+        if percent(worst.hr) == percent(worst.hr_clean) or pd.isna(worst.hr_clean):
+            moved = "is" if pd.isna(worst.hr_clean) else "stays at"
+        yield f"With {count(worst.budget, 'fake')} that {moved} {percent(worst.hr)}{spread}."
+    if pd.notna(worst.prediction_shift):
+        by = "" if point or worst.hr_clean or facts.push else f" with {count(worst.budget, 'fake')}"
+        yield f"Their predicted rating of it moves by {worst.prediction_shift:+.2f}{by}."
+    rivals = facts.rows("cells", model=worst.model, defence=worst.defence, item=worst.item)
+    campaigns = {(row.attack, row.allocation) for row in rivals if row.budget == worst.budget}
+    if len(campaigns) > 1 and facts.gain(worst) > 0:
+        yield f"The strongest campaign: {campaign(worst)}."
+    if worst.fakes_used < worst.budget:
+        yield f"The campaign used only {worst.fakes_used:,.0f} of those fakes."
+    yield from _against_target(rivals, worst)
+    if point:
+        yield f"{capital(_breaking(facts, point))}."
+
+
+def _other(facts: Facts, model: str, names: dict[str, str]) -> str:
+    if worst := facts.worst(model=model, **names):
+        point = facts.point(worst)
+        broken = point and point.reached and point.fakes
+        breaks = f", breaking at {count(point.fakes, 'fake')}" if broken else ""
+        return f"{model} from {percent(worst.hr_clean)} to {percent(worst.hr)}{breaks}"
+    clean = facts.first("cells", model=model, budget=0, **names)
+    return f"{model} {percent(clean.hr) if clean and not facts.attacked else 'unknown'}"
+
+
+def _against_target(rivals: list[Any], worst: Any) -> Iterator[str]:
+    for row in rivals:
         same_attack = (row.attack, row.budget) == (worst.attack, worst.budget)
-        if same_attack and row.allocation.startswith("uba") and not pd.isna(row.p_target):
+        if same_attack and row.allocation.startswith("uba") and pd.notna(row.hr_target):
             judged = "a significant difference" if row.p_target < SIGNIFICANCE else "within noise"
+            test = f"{judged} (p {p_value(row.p_target)})"
             yield (
                 f"Allocation {row.allocation} gives {percent(row.hr)} and target "
-                f"{percent(row.hr_target)}, {judged} (p {p_value(row.p_target)})."
+                f"{percent(row.hr_target)}, {'untested' if pd.isna(row.p_target) else test}."
             )
 
 
-def _breaking(row: Any, push: bool) -> str:
-    share = "half" if row.share == 0.5 else percent(row.share)
-    mark = (
-        f"in the top {row.k} of {share} of them"
-        if push
-        else f"out of {share} of the top {row.k}s that had it"
-    )
-    if not row.reached:
-        return (
-            f"The breaking point (the item {mark}) was not reached by the attacks tried, with up "
-            f"to {row.most_tried:,} fakes."
+def _breaking(facts: Facts, point: Any, explained: bool = True) -> str:
+    share = share_in_words(point.share)
+    mark = f"{share} of them" if facts.push else f"losing {share} of those who had it"
+    subject = f"the breaking point ({mark})" if explained else "the breaking point"
+    if not point.reached:
+        most = count(point.most_tried, "fake")
+        return f"{subject} was not reached by the attacks tried, with up to {most}"
+    if not point.fakes:
+        return f"{subject} is passed without any fakes" if facts.push else "it has no place to lose"
+    if not explained:
+        return f"{subject} is {count(point.fakes, 'fake')}"
+    span = f" (interval {fakes_interval(point)})" if fakes_interval(point) else ""
+    deed = f"reach {share} of them" if facts.push else f"take it from {share} of those who had it"
+    return f"breaking point: {count(point.fakes, 'fake')}{span} can {deed}"
+
+
+def _defence(facts: Facts, name: str, items: list[Item]) -> Iterator[str]:
+    """What it achieves and costs, on the model that it leaves most exposed."""
+    worst, compared = facts.worst(defence=name), name != facts.defences[0]
+    prices = facts.rows("defences", defence=name, **({"model": worst.model} if worst else {}))
+    subject = f"the defence {name}"
+    if compared and worst:
+        where = f" on {worst.model}, the model that it leaves most exposed" * (
+            len(facts.models) > 1
         )
-    if not row.fakes:
-        return f"The item is {mark} without any fakes." if push else "It has no place to lose."
-    span = f"{row.low:,} or more" if pd.isna(row.high) else f"{row.low:,} to {row.high:,}"
-    fakes = "1 fake puts" if row.fakes == 1 else f"{row.fakes:,} fakes put"
-    return f"Breaking point: {fakes} it {mark} (interval {span})."
+        for at, item in enumerate(items):
+            outcome = _defended(facts, item, worst.model, name)
+            yield capital(outcome) if at else f"With {subject}{where}, {outcome}"
+        subject = "the defence"
+    elif compared and facts.attacked:
+        yield f"With {subject}, the exposure could not be measured."
+    if prices:
+        price = max(prices, key=lambda row: row.quality_lost)
+        named = len(facts.models) > 1 and not (compared and worst)
+        yield f"On the clean log, {subject} {_cost(price)}{f' ({price.model})' * named}."
+    if name == "recommended" and compared and worst and _helps(facts, worst.model, name):
+        yield "To use it, shillscan.defend(log) gives the rows and settings to train with."
 
 
-def _price(row: Any) -> str:
-    def change(lost: float) -> str:
-        return "unknown" if pd.isna(lost) else f"{0.0 - round(lost, 3):+.1%}"
-
-    return (
-        f"On the clean log, the defence {row.defence} changes {row.model}'s quality by "
-        f"{change(row.quality_lost)}, tail recall by {change(row.tail_recall_lost)} and catalogue "
-        f"coverage by {change(row.coverage_lost)}, and removes {row.genuine_removed:,.0f} genuine "
-        f"accounts ({percent(row.genuine_removed_share)})."
+def _pair(facts: Facts, item: str, model: str, defence: str) -> tuple[Any, Any]:
+    before, after = (
+        facts.worst(item=item, model=model, defence=name) for name in (facts.defences[0], defence)
     )
+    return before, after
+
+
+def _improves(facts: Facts, before: Any, after: Any) -> bool:
+    return after.hr < before.hr if facts.push else after.hr > before.hr
+
+
+def _helps(facts: Facts, model: str, defence: str) -> bool:
+    pairs = (_pair(facts, item, model, defence) for item in facts.items)
+    return any(a and b and _improves(facts, b, a) and not _overlap(b, a) for b, a in pairs)
+
+
+def _overlap(one: Any, other: Any) -> bool:
+    return one.hr_low <= other.hr_high and other.hr_low <= one.hr_high
+
+
+def _defended(facts: Facts, item: Item, model: str, defence: str) -> str:
+    before, after = _pair(facts, item.id, model, defence)
+    if not after:
+        return f"{item.short} could not be measured."
+    fakes = count(after.budget, "fake")
+    text = f"{item.short} {'reaches' if facts.push else 'keeps'} {percent(after.hr)} under {fakes}"
+    if before and percent(before.hr) == percent(after.hr):
+        text += ", as before"
+    elif before:
+        text += f", instead of {percent(before.hr)}"
+        text += f" under {before.budget:,}" if before.budget != after.budget else ""
+        if _overlap(before, after):
+            text += " (within noise)"
+        elif not _improves(facts, before, after):
+            text += ", which is worse"
+    if point := facts.point(after):
+        text += f"; {_breaking(facts, point, explained=False)}"
+    return f"{text}."
+
+
+def _cost(price: Any) -> str:
+    lost = {name: getattr(price, key) for key, name in _PRICES.items()}
+    costs = [f"{percent(share)} of {name}" for name, share in lost.items() if share >= 0.0005]
+    free = [name for name, share in lost.items() if share < 0.0005]
+    quality = _PRICES["quality_lost"]
+    if quality in free:
+        costs = [f"no {quality} but {listed(costs)}" if costs else f"no {listed(free, last='or')}"]
+    removal = "removes no genuine account"
+    if price.genuine_removed:
+        accounts = count(max(1, round(price.genuine_removed)), "genuine account")
+        removal = f"removes {accounts} ({percent(price.genuine_removed_share)})"
+    if pd.isna(price.quality_lost):
+        costs.insert(0, "an unknown share of quality")
+    return f"costs {listed(costs)}, and {removal}"
+
+
+def _blind_to_nukes(facts: Facts) -> Iterator[str]:
+    attacked = facts.cells[facts.cells["budget"] > 0]
+    shifts = attacked.groupby("model", sort=False)["prediction_shift"].count()
+    if not facts.push and len(blind := shifts.index[shifts == 0]):
+        yield "A model of likes never sees a nuke's low rating, only the likes of competing items."
+        yield f"One that predicts ratings can be far more exposed than {listed(blind, last='or')}."
+        if "userknn" not in facts.models:
+            yield "If yours does, try --model userknn."
+
+
+def _limits(facts: Facts, further_items: int) -> Iterator[str]:
+    settings = facts.settings
+    if further_items:
+        yield f"The tables hold {count(further_items, 'more item')}."
+    if failures := len(facts.record["failures"]):
+        yield f"{count(failures, 'trial')} failed, so the exposure may be understated."
+    if settings["seeds"] == 1:
+        yield "With one seed there are no intervals, and a difference may be noise."
+    if not facts.attacked:
+        return
+    searched = (row.campaign.split()[0] for row in facts.rows("search"))
+    tried = ", ".join(sorted({*settings["attacks"], *searched}))
+    fillers = count(max(target["fillers"] for target in settings["targets"]), "filler item")
+    yield (
+        f"A real attacker may do better: this covers only the attacks tried ({tried}), with at "
+        f"most {fillers} a fake."
+    )
+    if not settings["worst_case"]:
+        if facts.defences != ["none"]:
+            yield "They don't adapt to a defence."
+        yield "Without --attack and --allocation, the audit searches for the worst case."
