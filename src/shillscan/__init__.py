@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from shillscan.api.fetch import fetch
     from shillscan.api.inject import inject
     from shillscan.api.inspect import inspect
+    from shillscan.api.open_run import open_run
     from shillscan.api.scan import scan
     from shillscan.log import Log, generate_log, read_log
 
@@ -27,6 +28,7 @@ __all__ = [
     "generate_log",
     "inject",
     "inspect",
+    "open_run",
     "read_log",
     "scan",
 ]

@@ -1,22 +1,22 @@
 """Each model under each defence, with its schedule settled."""
 
 import json
-import pickle
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from shillscan.auditing.holdout import Holdout
 from shillscan.auditing.trials import Trial
-from shillscan.defences import Defence, NoDefence
-from shillscan.defences.refit import Ground, Victim
+from shillscan.defences import Defence
+from shillscan.defences.refit import Ground
 from shillscan.errors import InputError
 from shillscan.models import Recommender
 from shillscan.models.own.model import OwnModel
-from shillscan.runs.keys import foreign_code_version
+from shillscan.runs.foreign import files_read, foreign_code_version, state_of
+from shillscan.runs.keys import is_ours
+from shillscan.runs.parallel import run_tasks
 from shillscan.runs.progress import stage
-from shillscan.runs.runner import Runner
-from shillscan.runs.steps import Failure, ask
+from shillscan.runs.runner import Runner, run_batch
+from shillscan.runs.steps import Failure, Result
 from shillscan.runs.store import Values
 from shillscan.settings import Settings
 
@@ -35,10 +35,6 @@ def harden_all(
     return hardened
 
 
-def _is_ours(model: Recommender) -> bool:
-    return isinstance(model, Settings) and type(model).__module__.startswith("shillscan.")
-
-
 def settle(label: str, model: Recommender, data: Holdout, seed: int, runner: Runner) -> Recommender:
     """A defence may slow training down, so each hardened model is settled for itself."""
 
@@ -49,32 +45,31 @@ def settle(label: str, model: Recommender, data: Holdout, seed: int, runner: Run
     def settings() -> Values:
         return {"settings": json.dumps(dict(search()))}  # type: ignore[call-overload]
 
-    if not (isinstance(model, Settings) and _is_ours(model)):
+    if not (isinstance(model, Settings) and is_ours(model)):
         return model if isinstance(model, OwnModel) else search()
     found = runner.remember(("settle", model, data.settle_train, data.valid, seed), settings)
     return model.model_copy(update=json.loads(str(found["settings"])))
 
 
 def recognise(trial: Trial, ground: Ground, runner: Runner) -> None:
-    """Let a user's model resume, if its code, its state and its first clean fit are all as before.
+    """Let a user's model or defence resume, if all that can be seen of it is as before.
 
-    The fit shows changes that code can't, such as those in a settings file.
+    That is its code, its state, the files that it reads and the result of one clean fit, which
+    every run makes afresh on this machine.
     """
-    model = trial.victim.model
-    if _is_ours(model) or runner.store.path is None or runner.keys.is_declared(model):
+    victim, keys = trial.victim, runner.keys
+    strangers = [part for part in (victim.model, victim.defence) if not keys.is_lasting(part)]
+    if not strangers or runner.store.path is None or (state := state_of(strangers)) is None:
         return
-    state = None
-    # Pickled only to be hashed. What can't be is never taken for an earlier run's model.
-    with suppress(Exception):
-        parts = [getattr(model, name, model) for name in ("factory", "given_settings")]
-        state = pickle.dumps(parts)
-    if state is None:
+    with stage("Trying your own code"), files_read() as files:
+        [[values]] = run_tasks(None, partial(_fit, ground), [trial], runner.jobs)
+    if isinstance(values, Failure):
         return
-    trial = replace(trial, victim=Victim(model, NoDefence(), trial.victim.timing))
-    [values] = runner.run("Trying the model", ask([trial]), ground)
-    if not isinstance(values, Failure):
-        measured = {
-            name: value for name, value in values.items() if name not in ("seconds", "warnings")
-        }
-        runner.keys.declare(model, runner.keys.of(foreign_code_version(), state, measured))
-        runner.remember((ground, trial), lambda: values)
+    measured = {name: values[name] for name in values if name not in ("seconds", "warnings")}
+    for place, part in enumerate(strangers):
+        keys.declare(part, keys.of(place, foreign_code_version(), state, files, measured))
+    runner.remember((ground, trial), lambda: values)
+
+
+def _fit(ground: Ground, trial: Trial, threads: int) -> Sequence[Result]:
+    return run_batch([trial], ground, threads)

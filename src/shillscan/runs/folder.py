@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 
 import duckdb
@@ -18,7 +20,29 @@ from shillscan.runs.keys import PACKAGES
 
 FORMAT = 1
 RECORD = "run.json"
+UNFINISHED = "unfinished"
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+_ASIDE = ".shillscan-partial"
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)(\s*[-+=@]|[\t\r])")
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """The folder's run.json, if shillscan wrote one."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    match record:
+        case {"format": int(number), "command": str()} if number > FORMAT:
+            raise InputError(
+                f"{folder} holds a run of format {number}, and this shillscan knows formats up to "
+                f"{FORMAT}. Upgrade shillscan, or choose another folder."
+            )
+        case {"format": int(), "command": str(), "files": list(names)} if all(
+            isinstance(name, str) and name == Path(name).name for name in names
+        ):
+            return record
+    return None
 
 
 class RunFolder:
@@ -45,16 +69,14 @@ class RunFolder:
 
     def _check(self, names: Iterable[str]) -> set[str]:
         """The files of the earlier run."""
-        try:
-            record = json.loads((self.path / RECORD).read_bytes())
-            earlier = {RECORD, *record["files"]} if record["command"] == self._command else set()
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
-            earlier = set()
-        earlier &= {file.name for file in self.path.glob("*")}
+        record, earlier = read_record(self.path), set()
+        present = {file.name for file in self.path.glob("*")}
+        if record and record["command"] == self._command:
+            earlier = {RECORD, *record["files"]} & present
         for name in sorted({RECORD, *names, *earlier}):
-            if not (file := self.path / name).exists():
+            if not os.path.lexists(file := self.path / name):
                 continue
-            if any(given.exists() and file.samefile(given) for given in self._inputs):
+            if file.exists() and any(g.exists() and file.samefile(g) for g in self._inputs):
                 raise InputError(f"{file} is an input and would be lost. Choose another --out.")
             if name not in earlier:
                 raise InputError(
@@ -76,28 +98,65 @@ class RunFolder:
         `tables` are for people: NAME.csv is safe in a spreadsheet and NAME.parquet is exact.
         `data` is for programs: NAME.csv is exact. `pages` are text by file name.
         """
-        with self._writing():
-            self.path.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=self.path, prefix=".partial-") as aside:
-                staged = Path(aside).absolute()
-                for name, table in (tables or {}).items():
-                    _defused(table).to_csv(staged / f"{name}.csv", index=False)
-                    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-                        database.from_df(table).write_parquet(str(staged / f"{name}.parquet"))
-                for name, table in (data or {}).items():
-                    table.to_csv(staged / f"{name}.csv", index=False)
-                for name, text in (pages or {}).items():
-                    (staged / name).write_text(text, encoding="utf-8")
-                names = sorted(file.name for file in staged.iterdir())
-                header = {"format": FORMAT, "command": self._command, "files": names}
-                versions = {package: version(package) for package in PACKAGES}
-                text = json.dumps({**header, **record, "versions": versions}, indent=2, default=str)
-                (staged / RECORD).write_text(text + "\n", encoding="utf-8")
-                earlier = self._check(names)
-                for name in (RECORD, *names):
-                    (staged / name).replace(self.path / name)
-                for name in earlier - {RECORD, *names}:
-                    (self.path / name).unlink()
+        with self._writing(), self._aside() as staged:
+            for name, table in (tables or {}).items():
+                _defused(table).to_csv(staged / f"{name}.csv", index=False)
+                with duckdb.connect(config=OFFLINE) as database:
+                    database.from_df(table).write_parquet(str(staged / f"{name}.parquet"))
+            for name, table in (data or {}).items():
+                table.to_csv(staged / f"{name}.csv", index=False)
+            for name, text in (pages or {}).items():
+                (staged / name).write_text(text, encoding="utf-8")
+            names = sorted(file.name for file in staged.iterdir())
+            outdated = self._check(names) - {RECORD, *names}
+            header = {"format": FORMAT, "command": self._command, "files": names}
+            versions = {package: version(package) for package in PACKAGES}
+            records = {
+                UNFINISHED: {**header, "files": [*names, *sorted(outdated)], UNFINISHED: True},
+                RECORD: {**header, **record, "versions": versions},
+            }
+            for name, content in records.items():
+                text = json.dumps(content, indent=2, default=str)
+                (staged / name).write_text(text + "\n", encoding="utf-8")
+            for file in staged.iterdir():
+                with file.open("rb+") as stream:
+                    os.fsync(stream)
+            # While old and new files mix, the record owns them all and says that it is unfinished.
+            (staged / UNFINISHED).replace(self.path / RECORD)
+            for name in outdated:
+                (self.path / name).unlink()
+            for name in (*names, RECORD):
+                (staged / name).replace(self.path / name)
+
+    @contextmanager
+    def _aside(self) -> Iterator[Path]:
+        """An empty folder to write in. One that is already there was left by a killed run."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        staged = self.path.absolute() / _ASIDE
+        with _locked(self.path):
+            shutil.rmtree(staged, ignore_errors=True)
+            staged.mkdir()
+            try:
+                yield staged
+            finally:
+                shutil.rmtree(staged, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Take turns with other runs, where the system can lock a folder."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
 
 
 def table_files(*names: str) -> list[str]:

@@ -1,47 +1,44 @@
 """Keys that change whenever anything that a result depends on does."""
 
 import hashlib
+import platform
 import secrets
-import sys
-import sysconfig
-from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
-from importlib.metadata import distributions, version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from shillscan.settings import Settings
 
 PACKAGES = ("shillscan", "numpy", "scipy", "numba", "pandas", "duckdb", "scikit-learn")
-_HOME = Path(__file__).parents[1]
+HOME = Path(__file__).parents[1]
+_WHERE_INSTALLED = ("xgboost", "xgboost-cpu", "torch")
 _ONLY_SHOW = ("cli", "report")
 
 
-def _digest(data: Any) -> str:
-    return hashlib.blake2b(data, digest_size=16).hexdigest()
+def digest(data: bytes | str) -> str:
+    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()[:32]
 
 
 @cache
-def code_version() -> str:
-    """Of our source and of the libraries that compute for it."""
-    files = [f for f in sorted(_HOME.rglob("*.py")) if f.parent.name not in _ONLY_SHOW]
-    sources = [_digest(file.read_bytes()) for file in files]
-    return _digest(repr((sources, [version(package) for package in PACKAGES])).encode())
+def versions() -> dict[str, str]:
+    """Of Python, of the libraries that compute for us, and of our own source."""
+    found = {"Python": ".".join(platform.python_version_tuple()[:2])}
+    for package in (*PACKAGES, *_WHERE_INSTALLED):
+        with suppress(PackageNotFoundError):
+            found[package] = version(package).partition("+")[0]
+    files = [f for f in HOME.rglob("*.py") if f.relative_to(HOME).parts[0] not in _ONLY_SHOW]
+    sources = sorted(digest(file.read_text("utf-8")) for file in files)
+    return found | {"shillscan source": digest(repr(sources))[:16]}
 
 
-def foreign_code_version() -> str:
-    """Of every installed package, and of each loaded module that belongs to none."""
-    installed = sorted((d.name or "", d.version) for d in distributions())
-    homes = [_HOME, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts"))]
-    named = {
-        getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.copy().values()
-    }
-    files = sorted(Path(name).absolute() for name in named if isinstance(name, str))
-    loose = [file for file in files if not any(map(file.is_relative_to, homes)) and file.is_file()]
-    return _digest(repr((installed, [_digest(file.read_bytes()) for file in loose])).encode())
+def is_ours(thing: Any) -> bool:
+    return type(thing).__module__.startswith("shillscan.")
 
 
 class Keys:
@@ -53,41 +50,45 @@ class Keys:
 
     def __init__(self) -> None:
         # Holding each object keeps its id from being reused.
-        self._known: dict[int, tuple[Any, str]] = {}
-        self._declared: set[int] = set()
+        self._declared: dict[int, tuple[Any, str]] = {}
+        self._strangers: dict[int, tuple[Any, str]] = {}
+        self._fingerprints: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
     def of(self, *parts: Any) -> str:
-        return _digest(repr((code_version(), self._describe(parts))).encode())
+        return digest(repr((versions(), self._describe(parts, []))))
 
     def declare(self, thing: Any, identity: str) -> None:
-        self._known[id(thing)] = thing, identity
-        self._declared.add(id(thing))
+        self._declared[id(thing)] = thing, identity
 
-    def is_declared(self, thing: Any) -> bool:
-        return id(thing) in self._declared
+    def is_lasting(self, thing: Any) -> bool:
+        """Whether a later run can give it the same key."""
+        strangers: list[Any] = []
+        self._describe(thing, strangers)
+        return not strangers
 
-    def _describe(self, part: Any) -> Any:
-        if known := self._known.get(id(part)):
-            return known[1]
-        if part is None or isinstance(part, str | bytes | int | float):
+    def _describe(self, part: Any, strangers: list[Any]) -> Any:
+        if declared := self._declared.get(id(part)):
+            return declared[1]
+        # Exact types, since a user's model may well be a subclass of tuple or dict.
+        kind, ours = type(part), is_ours(part)
+        if part is None or kind in (str, bytes, bool, int, float):
             return part
         if isinstance(part, np.generic):
             return part.item()
-        if isinstance(part, np.ndarray) and part.dtype != object:
-            return part.dtype.str, part.shape, _digest(part.tobytes())
-        if isinstance(part, tuple | list):
-            return [self._describe(member) for member in part]
-        if isinstance(part, Mapping):
-            return [(name, self._describe(value)) for name, value in part.items()]
-        kind = type(part)
-        ours = kind.__module__.startswith("shillscan.")
+        if kind is np.ndarray and not part.dtype.hasobject:
+            return part.dtype.str, part.shape, digest(part.tobytes())
+        if kind in (tuple, list) or (ours and isinstance(part, tuple)):
+            return [self._describe(member, strangers) for member in part]
+        if kind is dict:
+            return tuple(self._describe(entry, strangers) for entry in part.items())
         if ours and hasattr(part, "fingerprint"):
-            identity = part.fingerprint()
-        elif ours and isinstance(part, Settings):
-            return kind.__qualname__, self._describe(dict(part))
-        elif ours and is_dataclass(part):
+            if part not in self._fingerprints:
+                self._fingerprints[part] = part.fingerprint()
+            return self._fingerprints[part]
+        if ours and isinstance(part, Settings):
+            return repr(kind), self._describe(dict(part), strangers)
+        if ours and is_dataclass(part):
             compared = [getattr(part, field.name) for field in fields(part) if field.compare]
-            return kind.__qualname__, self._describe(compared)
-        else:
-            identity = secrets.token_hex(16)
-        return self._known.setdefault(id(part), (part, identity))[1]
+            return repr(kind), self._describe(compared, strangers)
+        strangers.append(part)
+        return self._strangers.setdefault(id(part), (part, secrets.token_hex(16)))[1]

@@ -26,6 +26,12 @@ def show_progress() -> Iterator[None]:
         _console.reset(token)
 
 
+def tell(text: str) -> None:
+    """A line among the stages."""
+    if console := _console.get():
+        console.print(text, soft_wrap=True)
+
+
 class Meter:
     """Call it, from any thread, after each part of a stage."""
 

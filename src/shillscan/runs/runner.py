@@ -19,7 +19,7 @@ def run_batch(tasks: Sequence[Task], shared: Any, threads: int) -> Sequence[Resu
     """An error costs only the task that raised it."""
     try:
         return type(tasks[0]).run(tasks, shared, threads)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if len(tasks) == 1:
             return [Failure.of(error)]
     return [result for task in tasks for result in run_batch([task], shared, threads)]
@@ -33,12 +33,13 @@ class Workers(Protocol):
 @dataclass(frozen=True)
 class Threads:
     jobs: int
+    at_once: int | None = None
 
     def run(self, batches: Sequence[Sequence[Task]], shared: Any, finished: Finished) -> None:
         def work(place: int, threads: int) -> None:
             finished(place, run_batch(batches[place], shared, threads))
 
-        run_tasks(None, work, range(len(batches)), self.jobs)
+        run_tasks(None, work, range(len(batches)), self.jobs, self.at_once)
 
 
 class Runner:
@@ -48,15 +49,22 @@ class Runner:
         self.jobs = jobs
         self.keys = Keys()
         self.store = store or Store()
-        self._workers = workers or Threads(jobs)
+        self.workers = workers
+        """None for this machine's threads."""
+        self.at_once = jobs
+        """How many tasks this machine's memory can hold side by side."""
         self._failed: dict[str, Failure] = {}
+        self._met: set[str] = set()
         self.computed = 0
         """How many tasks weren't found in the store."""
+        self.reused = 0
+        """How many an earlier run had left there."""
 
     def remember(self, identity: Any, compute: Callable[[], Values]) -> Values:
         """What `compute` gives, on this machine. `identity` holds all that it depends on."""
         key = self.keys.of(identity)
         found = self.store.get(key)
+        self._met.add(key)
         return self.store.put(key, compute()) if found is None else found
 
     def run(self, label: str, steps: Steps[T], shared: Any, expected: int = 0) -> T:
@@ -72,8 +80,11 @@ class Runner:
 
     def _step(self, tasks: Sequence[Task], shared: Any, meter: Meter) -> list[Result]:
         keys = [self.keys.of((shared, task)) for task in tasks]
-        results = {key: self._failed.get(key) or self.store.get(key) for key in keys}
-        missing = {key: task for key, task in zip(keys, tasks, strict=True) if not results[key]}
+        found = {key: self._failed.get(key) or self.store.get(key) for key in keys}
+        results = {key: result for key, result in found.items() if result is not None}
+        missing = {key: task for key, task in zip(keys, tasks, strict=True) if key not in results}
+        self.reused += len(results.keys() - self._met)
+        self._met.update(keys)
         meter.skip(len(tasks) - len(missing))
         meter.expect(len(missing))
         alike: dict[tuple[type, Hashable, int], list[str]] = defaultdict(list)
@@ -94,8 +105,7 @@ class Runner:
                 meter()
 
         if batches:
-            self._workers.run(
-                [[missing[key] for key in batch] for batch in batches], shared, finished
-            )
+            workers = self.workers or Threads(self.jobs, self.at_once)
+            workers.run([[missing[key] for key in batch] for batch in batches], shared, finished)
         self.computed += len(missing)
-        return [results[key] or Failure("No worker returned a result.") for key in keys]
+        return [results[key] for key in keys]

@@ -3,8 +3,10 @@
 import io
 import sqlite3
 import threading
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ Values = Mapping[str, Any]
 
 STORE = "trials.sqlite"
 FORMAT = 1
+_PATIENCE = 1
+"""Seconds to wait for the lock, so that one of two runs that start together gets it."""
 _APPLICATION = int.from_bytes(b"shil")
 
 
@@ -30,12 +34,14 @@ class Store:
     def __init__(self, folder: Path | None = None) -> None:
         self.path = None if folder is None else folder / STORE
         self._turn = threading.Lock()
+        around = (folder, *folder.parents) if folder else ()
+        self._made = [made for made in around if not made.exists()]
         with self._using():
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(
                 self.path.absolute() if self.path else ":memory:",
-                timeout=0,
+                timeout=_PATIENCE,
                 isolation_level=None,
                 check_same_thread=False,
             )
@@ -47,8 +53,8 @@ class Store:
 
     def _claim(self) -> None:
         run = self._database.execute
-        run("PRAGMA locking_mode = EXCLUSIVE")
         run("BEGIN EXCLUSIVE")
+        run("PRAGMA locking_mode = EXCLUSIVE")
         if not run("SELECT 1 FROM sqlite_schema").fetchall():
             run(f"PRAGMA application_id = {_APPLICATION}")
             run(f"PRAGMA user_version = {FORMAT}")
@@ -65,9 +71,15 @@ class Store:
             with self._turn:
                 yield
         except (sqlite3.Error, OSError) as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            code = getattr(error, "sqlite_errorcode", None)
+            if code == sqlite3.SQLITE_BUSY:
                 raise StoreError(
                     f"Another run is using {self.path}. Wait for it, or choose another --out."
+                ) from None
+            if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                raise StoreError(
+                    f"{self.path} is damaged, or wasn't written by shillscan. "
+                    "Move it away, or choose another --out."
                 ) from None
             raise StoreError(
                 f"Can't keep trials in {self.path}: {error}. Once that is mended, the same "
@@ -79,11 +91,16 @@ class Store:
             row = self._database.execute(
                 "SELECT arrays FROM trials WHERE key = ?", [key]
             ).fetchone()
-        return None if row is None else dict(np.load(io.BytesIO(row[0]), allow_pickle=False))
+        # A trial that fails its checksum is run again.
+        with suppress(zipfile.BadZipFile, zlib.error, ValueError, EOFError):
+            return None if row is None else dict(np.load(io.BytesIO(row[0]), allow_pickle=False))
+        return None
 
     def put(self, key: str, values: Values) -> Values:
         """Returns the values as `get` will, so that a fresh and a resumed run see the same."""
         arrays: dict[str, Any] = {name: np.asarray(value) for name, value in values.items()}
+        if objects := [name for name, array in arrays.items() if array.dtype.hasobject]:
+            raise TypeError(f"{objects[0]} holds Python objects, which only a pickle could keep.")
         packed = io.BytesIO()
         np.savez_compressed(packed, **arrays)
         with self._using():
@@ -91,4 +108,13 @@ class Store:
         return arrays
 
     def close(self) -> None:
-        self._database.close()
+        """A store that holds nothing is removed, with any empty folders that were made for it."""
+        with self._turn:
+            with suppress(sqlite3.Error, OSError):
+                if self.path and not self._database.execute("SELECT 1 FROM trials").fetchone():
+                    # While it is still locked, so that it can't be another run's by now.
+                    self.path.unlink()
+            self._database.close()
+        with suppress(OSError):
+            for folder in self._made:
+                folder.rmdir()
