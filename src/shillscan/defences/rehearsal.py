@@ -15,9 +15,10 @@ from shillscan.attacks import Brief, make_fakes
 from shillscan.attacks.cover import CoverAttack
 from shillscan.attacks.poison import append_fakes
 from shillscan.campaigns.targets import choose_audience, choose_items
-from shillscan.defences.likes import SuspectLikes, examine
+from shillscan.defences.comparison import Comparison
+from shillscan.defences.likes import SuspectLikes
 from shillscan.defences.protocol import Screen, Screening
-from shillscan.defences.traits import Traits, describe_likes
+from shillscan.defences.traits import describe_likes
 from shillscan.detectors import Case
 from shillscan.log import Log
 
@@ -53,18 +54,18 @@ def _between(ends: tuple[int, int], place: float) -> int:
     return round(ends[0] * (ends[1] / ends[0]) ** place)
 
 
-def _features(log: Log, seed: int) -> tuple[Traits, np.ndarray, np.ndarray]:
-    """The likes, a row of features for each, and each one's item's greatest excess."""
+def _features(log: Log, seed: int) -> tuple[Comparison, np.ndarray]:
+    """The likes, and a row of features for each."""
     traits = describe_likes(log, seed)
-    columns, worst = [np.bincount(traits.items)[traits.items]], np.zeros(log.n_items)
-    for name, test in examine(traits, log.n_items).items():
+    compared = Comparison(traits, log.n_items)
+    columns = [np.bincount(traits.items)[traits.items], compared.distance[traits.items]]
+    for values, test in zip(traits.values.values(), compared.tails, strict=True):
         # The excess of the most crowded tail that the like itself lies in.
         crowding = np.zeros(len(traits.items), np.float32)
         for tail, excess in enumerate(test.excess.T):
             np.maximum(crowding, excess[traits.items] * (test.inside >> tail & 1), out=crowding)
-        columns += [traits.values[name], crowding]
-        worst = np.maximum(worst, test.excess.max(axis=1))
-    return traits, np.column_stack(columns).astype(np.float32), worst[traits.items]
+        columns += [values, crowding]
+    return compared, np.stack(columns, axis=1, dtype=np.float32)
 
 
 class Rehearsal(Screen):
@@ -77,9 +78,10 @@ class Rehearsal(Screen):
         from shillscan.detectors.auto.boosting import boost, examples
 
         log, rng = case.log, np.random.default_rng(case.seed)
-        likes, features, excess = _features(log, case.seed)
+        compared, features = _features(log, case.seed)
+        likes = compared.traits
         # A campaign already in the log must not pass for an example of the genuine.
-        usual = np.flatnonzero(excess <= SuspectLikes().threshold)
+        usual = np.flatnonzero(~SuspectLikes().suspects(compared)[likes.items])
         genuine, fake = [features[rng.permutation(usual)[:_GENUINE_EXAMPLES]]], []
         drills = [_Drill(genes) for genes in rng.random((self.campaigns, 5))]
         most = max(_FAKES[0], int(_MOST_PLANTED * log.n_users / self.campaigns))
@@ -89,7 +91,8 @@ class Rehearsal(Screen):
                 first = poisoned.n_users
                 poisoned, item = drill.plant(log, poisoned, most, rng)
                 planted.append((item, first, poisoned.n_users))
-            seen, rows, _ = _features(poisoned, case.seed)
+            drilled, rows = _features(poisoned, case.seed)
+            seen = drilled.traits
             pushes = [
                 rows[(seen.items == item) & (seen.users >= first) & (seen.users < last)]
                 for item, first, last in planted
@@ -101,7 +104,7 @@ class Rehearsal(Screen):
             escaped = [expit(-log_odds(push)).sum() for push in pushes]
             best = np.argsort(escaped, kind="stable")[::-1][: (len(drills) + 1) // 2]
             drills = [drills[place].varied(rng) for place in np.resize(best, len(drills))]
-        suspect = excess > SuspectLikes().follow
+        suspect = compared.excess[likes.items] > SuspectLikes().follow
         weights = np.ones(len(features))
         if suspect.any():
             weights[suspect] = np.minimum(1, 2 * expit(-log_odds(features[suspect])))

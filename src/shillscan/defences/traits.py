@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from shillscan.detectors.auto.graph import REACH, Graph, Groups
 from shillscan.detectors.auto.profiles import match
@@ -12,6 +14,8 @@ from shillscan.log import Log
 from shillscan.seeds import generator
 
 _SOURCES = 3
+_LENGTH_GROUPS, _LEAST_IN_GROUP = 24, 80
+_RIDGE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,29 +37,38 @@ class Traits:
 
 
 def describe_likes(log: Log, seed: int) -> Traits:
-    likes = log.latest.take(log.latest.liked)
-    graph = Graph(likes, 1, generator(seed, "traits"))
-    accounts, liked = graph.active, np.flatnonzero(graph.raters)
-    profiles = Groups(graph.lengths[accounts])
-    voters = graph.voters
-
-    def per_like(values: np.ndarray) -> np.ndarray:
-        spread = np.zeros(log.n_users, np.float32)
-        spread[accounts] = values
-        return spread[voters]
-
+    graph = Graph(log.latest.take(log.latest.liked), 1, generator(seed, "traits"))
+    accounts, liked, voters = graph.active, np.flatnonzero(graph.raters), graph.voters
+    profiles, items = Groups(graph.lengths[accounts]), np.arange(log.n_items).repeat(graph.raters)
     sources = match(graph, accounts, _SOURCES).figures
-    company, surprise = _kinship(graph, liked, Groups(graph.raters[liked]), voters).T
-    values = {
-        "length": graph.log_lengths[voters],
-        "popularity": per_like(profiles.mean(np.log(graph.raters[graph.items]))),
-        "copied": per_like(sources["items_whole"].max(axis=1) / profiles.sizes),
-        "mixed": per_like(sources["items_part"].sum(axis=1) / profiles.sizes),
-        "coherence": per_like(np.bincount(voters, company, log.n_users)[accounts] / profiles.sizes),
-        "company": company,
-        "surprise": surprise,
+    company = _kinship(graph, liked, Groups(graph.raters[liked]), voters)[:, 0]
+    habits = {
+        "popularity": profiles.mean(np.log(graph.raters[graph.items])),
+        "copied": sources["items_whole"].max(axis=1) / profiles.sizes,
+        "mixed": sources["items_part"].sum(axis=1) / profiles.sizes,
+        "coherence": np.bincount(voters, company, log.n_users)[accounts] / profiles.sizes,
     }
-    return Traits(voters, np.arange(log.n_items).repeat(graph.raters), values)
+    scores = _for_their_length(np.column_stack(list(habits.values())), graph.log_lengths[accounts])
+    # Habits go together in real people. Tuning one of them to look usual tends to break that.
+    precision = np.linalg.inv(scores.T @ scores / len(scores) + _RIDGE * np.eye(len(habits)))
+    clashes = scores @ precision
+    of_accounts = dict(zip(habits, scores.T, strict=True)) | {
+        "discord": clashes[:, -1],
+        "oddity": np.sqrt((clashes * scores).sum(axis=1).clip(0)),
+    }
+    places = np.searchsorted(accounts, np.arange(log.n_users))[voters]
+    values = {name: column.astype(np.float32)[places] for name, column in of_accounts.items()}
+    values |= {"length": graph.log_lengths[voters], "company": company}
+    return Traits(voters, items, values)
+
+
+def _for_their_length(habits: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Normal scores among the accounts of about the same length."""
+    scores = np.empty(habits.shape)
+    groups = min(_LENGTH_GROUPS, max(1, len(lengths) // _LEAST_IN_GROUP))
+    for peers in np.array_split(np.argsort(lengths, kind="stable"), groups):
+        scores[peers] = ndtri((rankdata(habits[peers], axis=0) - 0.5) / len(peers))
+    return scores
 
 
 def _kinship(graph: Graph, items: np.ndarray, groups: Groups, accounts: np.ndarray) -> np.ndarray:
