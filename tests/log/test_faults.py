@@ -55,6 +55,7 @@ LONG = GOOD + "".join(f"u{n},a,4\n" for n in range(5000))
         ("user,item,date\nu,a,24-03-15\nu,b,24-03-02\n", "line 2.*may start with its year"),
         (bytes(2000), "binary data"),
         (b"user,item\n\x81\x8d,a\n", "--encoding"),
+        ((GOOD + "é,a,5\n" + "u,a,5\n" * 30_000).encode() + b"\xe9,a,5", "line 30004.*isn't utf-8"),
         (gzip.compress(LONG.encode())[:-20], "can't be read"),
         (b"PK\x03\x04 broken", "can't be read"),
         (b"PAR1\x15 broken", "can't be read"),

@@ -121,7 +121,7 @@ def _download(url: str, archive: Path, data_set: DataSet) -> None:
 
 
 def _cause(error: requests.RequestException) -> str:
-    if isinstance(error, requests.HTTPError):
+    if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"the server answered {error.response.status_code}"
     if isinstance(error, requests.exceptions.SSLError):
         return "no secure connection was made, so the server's certificate may be invalid"

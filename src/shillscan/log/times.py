@@ -229,7 +229,7 @@ class _TimeReader:
         """`parts` holds the three numbers of each distinct date, or zeros if it has no three."""
         if self.format in ORDERS:
             return self.format == "day-first"
-        pairs, numeric = parts[:, :2], parts.any(axis=1)
+        pairs, numeric = parts[:, :2], parts.max(axis=1) > 0
         firsts, middles, lasts = parts[numeric].T
         # Days vary more than years do.
         if (

@@ -80,13 +80,27 @@ class TextFile:
         except LookupError:
             raise InputError(f"Unknown --encoding {self.encoding!r}.") from None
         except UnicodeError:
-            problem = f"isn't all {self.codec} text" if self.codec else _BINARY
-            raise InputError(
-                f"{self.source} {problem}. Save text as UTF-8, or name a log's encoding with "
-                "--encoding."
-            ) from None
+            fix = "Save text as UTF-8, or name a log's encoding with --encoding."
+            if self.codec is None:
+                raise InputError(f"{self.source} {_BINARY}. {fix}") from None
+            place = f"{self.source}, line {self._undecodable_line()}"
+            raise InputError(f"{place}: this isn't {self.codec} text. {fix}") from None
         except Exception as error:  # Each decompressor has its own kinds.
             raise InputError(f"{self.source} can't be read: {error}") from None
+
+    def _undecodable_line(self) -> int:
+        number = 1
+        with (
+            suppress(UnicodeError),
+            self._bytes() as data,
+            io.TextIOWrapper(data, self.codec, "replace") as text,
+        ):
+            while piece := text.read(BLOCK):
+                good, found, _ = piece.partition("\ufffd")
+                number += good.count("\n")
+                if found:
+                    break
+        return number
 
     def _pieces(self) -> Iterator[str]:
         size, packed = 0, self.path.stat().st_size
