@@ -112,6 +112,15 @@ def test_flags_without_a_campaign_raise_no_alarm(people):
     assert 'class="finding alarm"' not in result.to_html()
 
 
+def test_a_detector_that_cannot_count_its_errors_finds_only_possible_campaigns(planted, scanned):
+    result = scanned(planted({"low": 5}), labels={"u100": 1})
+    assert result.finding[2].startswith("Without all 13 flagged accounts")
+    assert 'class="finding alarm"' in result.to_html()
+    unsure = replace(result, expected_false=None)
+    assert unsure.finding[1].startswith("Found a possible campaign: 12 accounts")
+    assert 'class="finding alarm"' not in unsure.to_html()
+
+
 def test_campaigns_past_the_last_chart_stay_in_the_tables(planted, scanned, monkeypatch):
     monkeypatch.setattr(scan_report, "MOST_CHARTS", 1)
     result = scanned(planted(*({f"new{n}": 5} for n in range(3)), size=10))

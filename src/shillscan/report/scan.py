@@ -91,12 +91,17 @@ class ScanReport:
             return [f"{totals} No campaign was found.", doubt]
         sizes, largest = self.findings.campaigns["accounts"], self._campaigns[0]
         lead = f"{_count(sizes.iloc[0], 'account')} that {_seem(sizes.iloc[0])} to be"
+        kind = "campaign" if self._calibrated else "possible campaign"
         found = (
-            "Found a campaign:"
+            f"Found a {kind}:"
             if len(sizes) == 1
-            else f"Found {len(sizes):,} campaigns of {sizes.sum():,} accounts in all. The largest:"
+            else f"Found {len(sizes):,} {kind}s of {sizes.sum():,} accounts in all. The largest:"
         )
-        return [f"{totals} {doubt}", f"{found} {lead} {largest.deeds}.", _effect(largest)]
+        removed = "the" if flagged == sizes.iloc[0] else f"all {flagged:,}"
+        lines = [f"{totals} {doubt}", f"{found} {lead} {largest.deeds}.", _effect(largest, removed)]
+        if not self._calibrated:
+            lines.append("To this detector, genuine people who share a taste can look the same.")
+        return lines
 
     def figures(self) -> Figures:
         charts = {
@@ -113,10 +118,10 @@ class ScanReport:
         totals, *rest = self.finding()
         return render_page(
             "scan.html",
-            source=self.log.reading.source if self.log.reading else "",
             detector=self.detector,
             log=self.log,
             finding=[*rest, totals] if self._campaigns else [totals, *rest],
+            tone="alarm" if self._campaigns and self._calibrated else "",
             warnings=warnings,
             notes=self.findings.notes,
             overview=self._campaign_table(),
@@ -130,6 +135,11 @@ class ScanReport:
             prior_ratings=PRIOR_RATINGS,
             reading=reading,
         )
+
+    @property
+    def _calibrated(self) -> bool:
+        """Whether the detector knows how often it errs. If not, the report raises no alarm."""
+        return self.findings.expected_false is not None
 
     @cached_property
     def _flagged_items(self) -> pd.DataFrame:
@@ -237,7 +247,7 @@ class ScanReport:
         accounts = accounts.fillna({"campaign": 0})
         verdicts = accounts["flagged"].map({0: "no", 1: "yes"})
         members = accounts["campaign"] > 0
-        verdicts[members] = [f"campaign {number}" for number in accounts["campaign"][members]]
+        verdicts[members] = accounts["campaign"][members].map("campaign {}".format)
         frame = accounts.assign(verdict=verdicts, anchor=self._anchors(accounts["campaign"]))
         columns = [_ACCOUNT, _SCORE, _ROWS]
         if accounts["flagged"].any():
@@ -245,7 +255,7 @@ class ScanReport:
         return Table(frame, columns, file="accounts.csv", shown=10)
 
 
-def _effect(campaign: Campaign) -> str:
+def _effect(campaign: Campaign, removed: str) -> str:
     """What the flagged accounts do to the campaign's first item."""
     target = campaign.targets[0]
     owner = "its" if len(campaign.targets) == 1 else "the"
@@ -258,9 +268,13 @@ def _effect(campaign: Campaign) -> str:
     if without == "none":
         return f"No account but the flagged ones rated {target.name}."
     return (
-        f"Without the flagged accounts, {owner} {name}{of} would be {without} instead of "
-        f"{now}, and its {rank_name.lower()} {rank_without} instead of {rank_now}."
+        f"Without {removed} flagged accounts, {owner} {name}{of} would be {_change(now, without)}, "
+        f"and its {rank_name.lower()} {_change(rank_now, rank_without)}."
     )
+
+
+def _change(now: str, without: str) -> str:
+    return f"still {now}" if now == without else f"{without} instead of {now}"
 
 
 def _expected_false(expected: float | None) -> str:

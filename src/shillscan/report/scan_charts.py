@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shillscan.log import Log
+from shillscan.log.log import DAY, HOUR, MINUTE
 from shillscan.report import drawing
 from shillscan.report.charts import Chart
 from shillscan.report.drawing import BLUE, GREY, INK, RED
@@ -44,6 +45,7 @@ def _timeline(rows: Log, suspect: np.ndarray, axes: "Axes") -> None:
     span = (scale.high - scale.low) or 1
     # Equal ratings would hide each other.
     spread = np.random.default_rng(0).uniform(-1, 1, len(rows)) * min(0.22 * scale.step, span / 18)
+    style: dict[str, Any]
     for side, name, style in (
         (~suspect, "Others", {"marker": "o", "color": "#7d8b9c", "markersize": 5, "mew": 0}),
         (suspect, "Flagged", {"marker": "x", "color": RED, "markersize": 4.5}),
@@ -80,10 +82,14 @@ def _arrivals(rows: Log, suspect: np.ndarray, axes: "Axes") -> None:
     assert rows.times is not None
     first, last = rows.times.min(), rows.times.max()
     # Bars of whole units: otherwise a log of dates would show a beat that isn't there.
-    for unit, name in (("D", "day"), ("h", "hour"), ("m", "minute")):  # noqa: B007
-        start, tick = first.astype(f"datetime64[{unit}]"), np.timedelta64(1, unit)
-        if last - first >= 5 * tick or rows.whole_day_times:
-            break
+    name, tick = next(
+        (name, np.timedelta64(length, "us"))
+        for name, length in (("day", DAY), ("hour", HOUR), ("minute", MINUTE))
+        if last - first >= np.timedelta64(5 * length, "us")
+        or rows.whole_day_times
+        or length == MINUTE
+    )
+    start = first - (first - np.datetime64(0, "us")) % tick
     units = int((last - start) // tick) // BINS + 1
     bars, bar_of_row = np.unique((rows.times - start) // (units * tick), return_inverse=True)
     _stack(axes, start + bars * units * tick, bar_of_row, suspect, units * tick, "edge")
