@@ -50,7 +50,7 @@ def audit_page(facts: Facts, reading: Sequence[str]) -> str:
         search=audit_tables.search_table(facts),
         prices=audit_tables.price_table(facts),
         allocations=audit_tables.allocation_table(facts),
-        assumptions=list(audit_setup.assumptions(facts)),
+        assumptions=audit_setup.assumptions(facts),
         models=audit_setup.trained_models(facts),
         reading=[*reading, *audit_setup.held_out(facts)],
         count=count,

@@ -1,4 +1,4 @@
-"""The audit's charts. Each function gives a section's charts, or none if there is nothing to draw."""
+"""The audit's charts. Each public function gives those of one section, if there are any."""
 
 from functools import partial
 from itertools import product
@@ -11,7 +11,7 @@ from shillscan.report import drawing
 from shillscan.report.audit_facts import Facts
 from shillscan.report.audit_words import count, percent
 from shillscan.report.charts import Chart
-from shillscan.report.drawing import BLUE, COLOURS, GREY, INK, MUTED, RED, label
+from shillscan.report.drawing import BLUE, GREY, INK, MUTED, RED, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +36,7 @@ def _defence_name(name: str) -> str:
 
 
 def _exposure_axis(facts: Facts, axes: "Axes", top: float) -> None:
-    axes.set(ylim=(-0.04 * top, 1.04 * top), ylabel=f"In the top {facts.k} of")
+    axes.set(ylim=(-0.04 * top, 1.04 * top), ylabel=f"Exposure (top {facts.k})")
     drawing.percent_ticks(axes.yaxis)
 
 
@@ -194,11 +194,11 @@ def _uplift(rows: pd.DataFrame, allocation: str, axes: "Axes") -> None:
     nudge = np.linspace(-0.2, 0.2, len(shown))
     gaps = np.full((len(shown), 1), np.nan)
     x, y = np.hstack([steps + nudge[:, None], gaps]), np.hstack([values[shown], gaps])
-    axes.plot(x.ravel(), y.ravel(), color=GREY, linewidth=0.5, alpha=0.6, label="A target user")
+    axes.plot(x.ravel(), y.ravel(), color=GREY, linewidth=0.6, label="A target user")
     axes.plot(steps, values.mean(axis=0), color=MUTED, label="Their mean")
     for key, name, style in (
         ("allocated", "UBA", {"marker": "o", "color": RED, "markersize": 4, "zorder": 3}),
-        ("allocated_by_target", "target", {"marker": "s", "color": COLOURS[0], "mfc": "none"}),
+        ("allocated_by_target", "target", {"marker": "s", "color": BLUE, "mfc": "none"}),
     ):
         fakes = given[key].to_numpy().clip(max=steps[-1])
         reached = values[np.arange(len(values)), fakes]

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _MOST_SPELLED = 100
 """A longer list counts as an object."""
 
 
-class _Unwritable(Exception):
+class _UnwritableError(Exception):
     """The value can't be given on a command line, or can't be spelled in Python."""
 
 
@@ -40,18 +41,18 @@ def how_to_repeat(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> 
         shown = "log" if name == "source" else name
         try:
             words += _words(name, value, given)
-        except (_Unwritable, AttributeError, TypeError, ValueError):
+        except (_UnwritableError, AttributeError, TypeError, ValueError):
             # The audit itself refuses a malformed value, with a better message.
             python_only.append(shown)
         try:
             spelled = repr(_literal(value))
-        except _Unwritable:
+        except _UnwritableError:
             objects.append(spelled := shown)
         call.append(spelled if name == "source" else f"{name}={spelled}")
     return {
         "command": None if python_only else " ".join(map(_quoted, words)),
         "words": None if python_only else words,
-        "folder": os.getcwd(),
+        "folder": str(Path.cwd()),
         "python": f"shillscan.audit({', '.join(call)})",
         "python_only": python_only,
         "objects": objects,
@@ -76,13 +77,13 @@ def _words(name: str, value: Any, given: Mapping[str, Any]) -> list[str]:
     if name in _PAIRS:
         typed = not all(isinstance(one, str) for one in value.values())
         if name == "settings" and typed and _names_own_code(given):
-            raise _Unwritable  # The user's code would get text in place of these values.
+            raise _UnwritableError  # The user's code would get text in place of these values.
         option, texts = _PAIRS[name], [_pair(*entry) for entry in value.items()]
     elif name in _REPEATED:
         texts = [_text(one) for one in _each(value)]
     elif name == "like_events" and not isinstance(value, str):
         if any("," in _text(event) for event in value):
-            raise _Unwritable
+            raise _UnwritableError
         texts = [",".join(map(_text, value))]
     else:
         texts = [_text(value)]
@@ -107,13 +108,13 @@ def _text(value: Any) -> str:
         return os.fsdecode(value)
     if isinstance(value, str | Real) and "\0" not in str(value):
         return str(value)
-    raise _Unwritable
+    raise _UnwritableError
 
 
 def _pair(key: Any, value: Any) -> str:
     parts = _text(key), _text(value)
     if "=" in parts[0] or any(part != part.strip() for part in parts):
-        raise _Unwritable
+        raise _UnwritableError
     return "=".join(parts)
 
 
@@ -128,7 +129,7 @@ def _literal(value: Any) -> Any:
         return {_literal(key): _literal(one) for key, one in value.items()}
     if isinstance(value, list | tuple | range) and len(value) <= _MOST_SPELLED:
         return (tuple if isinstance(value, tuple) else list)(map(_literal, value))
-    raise _Unwritable
+    raise _UnwritableError
 
 
 def _quoted(word: str) -> str:

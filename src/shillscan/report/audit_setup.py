@@ -18,66 +18,52 @@ _SAMPLERS = {
 }
 
 
-def assumptions(facts: Facts) -> Iterator[tuple[str, str]]:
-    """Each with its topic."""
-    settings, targets = facts.settings, facts.settings["targets"]
-    for target in targets:
-        yield (
-            "Audience",
-            (
-                f"For {facts.items[target['item']].name}, which has "
-                f"{count(target['likes'], 'training like')}: "
-                f"{count(len(target['audience']), 'user')} {target['audience_rule']}."
-            ),
+def assumptions(facts: Facts) -> dict[str, str]:
+    """By topic."""
+    targets = facts.settings["targets"]
+    audiences = {
+        f"Audience of item {target['item']}": (
+            f"{count(len(target['audience']), 'user')} {target['audience_rule']}. The item has "
+            f"{count(target['likes'], 'like')} to train on."
         )
+        for target in targets
+    }
     if not facts.attacked:
-        return
-    yield (
-        "Goal",
-        (
-            f"To get the item {'into' if facts.push else 'out of'} those users' top {facts.k}, by adding "
-            "accounts before the model is trained. Real accounts are left as they are."
-        ),
-    )
+        return audiences
     viewed = max(target["viewed_users"] for target in targets)
-    yield (
-        "View",
-        (
-            f"The attacker sees the training histories of {viewed:,} of the "
-            f"{count(facts.record['data']['accounts'], 'account')} "
-            f"({percent(viewed / facts.record['data']['accounts'])}), the audience among them, and no "
-            "held-out row."
-        ),
-    )
+    accounts = facts.record["data"]["accounts"]
     fillers = count(max(target["fillers"] for target in targets), "other item")
-    yield "Fillers", f"A fake rates the item and at most {fillers}."
-    yield "Timing", f"{_TIMINGS[settings['timing']]} This matters only if the log has times."
-    guarded = facts.defences != ["none"]
+    return {
+        "Goal": f"To get the item {'into' if facts.push else 'out of'} its audience's top "
+        f"{facts.k} by adding accounts before the model is trained. No real account is changed.",
+        "View": f"The training histories of {viewed:,} of the {count(accounts, 'account')} "
+        f"({percent(viewed / accounts)}), the audience among them, and no held-out row.",
+        **audiences,
+        "Fillers": f"A fake rates the item and at most {fillers}.",
+        "Timing": f"{_TIMINGS[facts.settings['timing']]} This matters only if the log has times.",
+        **_adaptation(facts),
+    }
+
+
+def _adaptation(facts: Facts) -> dict[str, str]:
+    settings, guarded, known = facts.settings, facts.defences != ["none"], {}
     if settings["worst_case"]:
-        yield (
-            "Model",
-            (
-                f"The search (effort {settings['effort']}) knows the model's family and settings, and "
-                "tries campaigns on a surrogate fitted to its view. The best few may meet the real "
-                "model, on other seeds than the reported ones."
-            ),
+        known["Model"] = (
+            f"The search (effort {settings['effort']}) knows the model's family and settings, and "
+            "tries campaigns on a surrogate fitted to its view. The best few may meet the real "
+            "model, on other seeds than the reported ones."
         )
-        if guarded:
-            yield (
-                "Defence",
-                (
-                    "The search knows the defence, sees which rows it keeps and how it weighs them, "
-                    "and adapts to it."
-                ),
-            )
+    if settings["worst_case"] and guarded:
+        known["Defence"] = (
+            "The search knows the defence, sees which rows it keeps and how it weighs them, and "
+            "adapts to it."
+        )
     if settings["attacks"]:
-        yield (
-            "Named attacks",
-            (
-                f"{listed(settings['attacks'])}: run as configured, without adapting to the model"
-                f"{' or the defence' * guarded}."
-            ),
+        known["Named attacks"] = (
+            f"{listed(settings['attacks'])} ran as configured, without adapting to the model"
+            f"{' or the defence' * guarded}."
         )
+    return known
 
 
 def trained_models(facts: Facts) -> dict[str, str]:

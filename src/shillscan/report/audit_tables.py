@@ -61,7 +61,7 @@ def exposure_table(facts: Facts, brief: bool = False) -> Table | None:
     ]
     texts = {
         "interval": interval,
-        "everyone": lambda row: f"{percent(row.hr_all_clean)} to {percent(row.hr_all)}",
+        "everyone": lambda row: f"{percent(row.hr_all)} (was {percent(row.hr_all_clean)})",
     }
     return _table(facts, rows, columns, texts, file="summary.csv")
 
@@ -86,7 +86,7 @@ def breaking_table(facts: Facts) -> Table | None:
     ]
     texts = {
         "needed": needed,
-        "interval": lambda point: fakes_interval(point) if point.reached else "",
+        "interval": lambda point: fakes_interval(point) if point.reached and point.fakes else "",
         "how": how,
     }
     return _table(facts, points, columns, texts, file="breaking_point.csv")

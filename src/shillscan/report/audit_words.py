@@ -26,10 +26,10 @@ def interval(row: Any) -> str:
 
 
 def fakes_interval(point: Any) -> str:
-    """Of a breaking point. Empty where the seeds rule nothing out."""
+    """Of a breaking point."""
     if pd.notna(point.high):
         return " to ".join(dict.fromkeys(f"{end:,.0f}" for end in (point.low, point.high)))
-    return f"{point.low:,} or more" if point.low > 1 else ""
+    return f"{point.low:,} or more"
 
 
 def campaign(row: Any) -> str:

@@ -176,7 +176,7 @@ def _breaking(facts: Facts, point: Any, explained: bool = True) -> str:
         return f"{subject} is passed without any fakes" if facts.push else "it has no place to lose"
     if not explained:
         return f"{subject} is {count(point.fakes, 'fake')}"
-    span = f" (interval {fakes_interval(point)})" if fakes_interval(point) else ""
+    span = f" (interval {fakes_interval(point)})" if point.low > 1 or pd.notna(point.high) else ""
     deed = f"reach {share} of them" if facts.push else f"take it from {share} of those who had it"
     return f"breaking point: {count(point.fakes, 'fake')}{span} can {deed}"
 
@@ -185,11 +185,9 @@ def _defence(facts: Facts, name: str, items: list[Item]) -> Iterator[str]:
     """What it achieves and costs, on the model that it leaves most exposed."""
     worst, compared = facts.worst(defence=name), name != facts.defences[0]
     prices = facts.rows("defences", defence=name, **({"model": worst.model} if worst else {}))
-    subject = f"the defence {name}"
+    subject, several = f"the defence {name}", len(facts.models) > 1
     if compared and worst:
-        where = f" on {worst.model}, the model that it leaves most exposed" * (
-            len(facts.models) > 1
-        )
+        where = f" on {worst.model}, the model that it leaves most exposed" if several else ""
         for at, item in enumerate(items):
             outcome = _defended(facts, item, worst.model, name)
             yield capital(outcome) if at else f"With {subject}{where}, {outcome}"
@@ -198,7 +196,7 @@ def _defence(facts: Facts, name: str, items: list[Item]) -> Iterator[str]:
         yield f"With {subject}, the exposure could not be measured."
     if prices:
         price = max(prices, key=lambda row: row.quality_lost)
-        named = len(facts.models) > 1 and not (compared and worst)
+        named = several and not (compared and worst)
         yield f"On the clean log, {subject} {_cost(price)}{f' ({price.model})' * named}."
     if name == "recommended" and compared and worst and _helps(facts, worst.model, name):
         yield "To use it, shillscan.defend(log) gives the rows and settings to train with."
