@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from shillscan.api.inspect import inspect
     from shillscan.api.open_run import open_run
     from shillscan.api.scan import scan
+    from shillscan.api.study import study
     from shillscan.log import Log, generate_log, read_log
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "open_run",
     "read_log",
     "scan",
+    "study",
 ]
 
 

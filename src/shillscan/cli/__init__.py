@@ -13,6 +13,7 @@ from shillscan.cli.inject import inject
 from shillscan.cli.inspect import inspect
 from shillscan.cli.output import say
 from shillscan.cli.scan import scan
+from shillscan.cli.study import study
 from shillscan.errors import InputError
 from shillscan.runs.progress import show_progress
 
@@ -23,7 +24,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (demo, inspect, scan, audit, inject, exposure, fetch):
+for command in (demo, inspect, scan, audit, inject, study, exposure, fetch):
     app.command(command)
 
 

@@ -1,0 +1,198 @@
+"""A study's findings, page and files."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from shillscan.report.charts import Chart, Figures
+from shillscan.report.page import render_page
+from shillscan.report.study_charts import charts, headline_name
+from shillscan.report.study_tables import (
+    HIGHER,
+    LOWER,
+    Sheet,
+    mark,
+    markdown_text,
+    sheets,
+    value_name,
+    written,
+)
+from shillscan.studies.declaration import Declaration, Part
+from shillscan.studies.grid import describe, spelled
+from shillscan.studies.summary import PartResult
+
+MOST_FIGURES = 24
+"""Of one part, on the page and in files."""
+_MOST_FAILURES = 50
+_LATEX_HEAD = "% Needs \\usepackage{booktabs,longtable}.\n"
+
+
+def part_files(name: str) -> list[str]:
+    """The text files that a part may have."""
+    return [f"{name}.md", f"{name}.tex", *(f"{name}-{n + 1}.svg" for n in range(MOST_FIGURES))]
+
+
+def extent(part: Part, declared: Part) -> str:
+    """How much of the part a run takes."""
+
+    def share(run: int, whole: int, noun: str) -> str:
+        if run < whole:
+            return f"{run:,} of its {whole:,} {noun}s"
+        return f"{run:,} {noun}{'s' * (run != 1)}"
+
+    cells, seeds = (
+        share(part.cells, declared.cells, "cell"),
+        share(part.seeds, declared.seeds, "seed"),
+    )
+    return f"{cells}, with {seeds}."
+
+
+def finding(result: PartResult) -> str:
+    part, layout = result.part, result.part.layout
+    if "summary" not in result.tables:
+        return "No trial finished."
+    name, metric = layout.metrics[0], part.kind.metrics[layout.metrics[0]]
+    rows = result.headline.dropna(subset=name)
+    if rows.empty:
+        return f"{metric.label} is undefined in every cell."
+
+    def figure(value: float) -> str:
+        return written(value, rows[name].abs().max(), metric.decimals)
+
+    def cell(row: Any) -> str:
+        names = dict.fromkeys([*result.varying, *([layout.series] if len(rows) > 1 else [])])
+        return f" ({describe({axis: row[axis] for axis in names})})" if names else ""
+
+    sentences = []
+    lowest, highest = rows.loc[rows[name].idxmin()], rows.loc[rows[name].idxmax()]
+    if part.kind_name == "audit" and len(clean := rows[rows["budget"] == 0].index) < len(rows):
+        attacked = rows.drop(clean)[name]
+        before = f", against {figure(rows.loc[clean, name].mean())} without fakes" * bool(
+            len(clean)
+        )
+        extreme = "lowest" if part.values["goal"] == ["nuke"] else "highest"
+        row = rows.loc[attacked.idxmin() if extreme == "lowest" else attacked.idxmax()]
+        sentences.append(
+            f"The {extreme} {headline_name(result)} is {figure(row[name])}{cell(row)}{before}."
+        )
+    elif part.kind_name == "detection" and layout.series in result.varying:
+        means = rows.groupby(layout.series, sort=False)[name].agg(["mean", "size"])
+        each = (
+            f"{value_name(layout.series, value)} {figure(mean)}"
+            + (f" ({size:,.0f} cells)" if means["size"].nunique() > 1 else "")
+            for value, (mean, size) in means.iterrows()
+        )
+        sentences.append(f"Mean {metric.label} over the cells: {', '.join(each)}.")
+    elif lowest[name] < highest[name]:
+        sentences.append(
+            f"{headline_name(result)}: from {figure(lowest[name])}{cell(lowest)} to "
+            f"{figure(highest[name])}{cell(highest)}."
+        )
+    else:
+        sentences.append(f"{headline_name(result)}: {figure(highest[name])} in every cell.")
+    if layout.baseline and (tested := rows[f"{name}_p"].count()):
+        marks = [mark(row, name) for row in rows.to_dict("records")]
+        sentences.append(
+            f"Cells tested against {describe(layout.baseline)}: {tested:,}; significantly higher: "
+            f"{marks.count(HIGHER):,}; lower: {marks.count(LOWER):,}."
+        )
+    return " ".join(sentences)
+
+
+@dataclass(frozen=True, eq=False)
+class _Section:
+    result: PartResult
+    extent: str
+    finding: str
+    sheets: list[Sheet]
+    charts: list[Chart]
+    items: list[str]
+    """Which id each named item stood for."""
+
+
+@dataclass(frozen=True, eq=False)
+class StudyReport:
+    declared: Declaration
+    results: Sequence[PartResult]
+    record: Mapping[str, Any]
+
+    @cached_property
+    def _sections(self) -> dict[str, _Section]:
+        return {
+            result.part.name: _Section(
+                result,
+                extent(result.part, result.declared),
+                finding(result),
+                list(sheets(result)),
+                list(charts(result)),
+                _items(self.record["parts"][result.part.name]["settled"], result),
+            )
+            for result in self.results
+        }
+
+    def findings(self) -> list[str]:
+        return [f"{name}: {one.extent} {one.finding}" for name, one in self._sections.items()]
+
+    def figures(self, most: int | None = None) -> Figures:
+        return Figures(
+            (f"{name}-{number}", chart)
+            for name, section in self._sections.items()
+            for number, chart in enumerate(islice(section.charts, most), 1)
+        )
+
+    def files(self) -> dict[str, str]:
+        files = {f"{name}.svg": chart.svg() for name, chart in self.figures(MOST_FIGURES).items()}
+        for name, section in self._sections.items():
+            heading = f"# {markdown_text(self.declared.title)}\n\n{name}: {section.extent}\n"
+            files[f"{name}.md"] = "\n".join([heading, *map(Sheet.markdown, section.sheets)])
+            files[f"{name}.tex"] = "\n".join([_LATEX_HEAD, *map(Sheet.latex, section.sheets)])
+        return files
+
+    def page(self) -> str:
+        return render_page(
+            "study.html",
+            study=self.declared,
+            sections=self._sections,
+            left_out=[name for name in self.declared.parts if name not in self._sections],
+            record=self.record,
+            command=_command(self.record["settings"]),
+            most_figures=MOST_FIGURES,
+            most_failures=_MOST_FAILURES,
+        )
+
+
+def _items(settled: Sequence[Mapping[str, Any]], result: PartResult) -> list[str]:
+    lines = []
+    for audit in settled if result.tables else ():
+        results = result.tables["results"]
+        for target in audit.get("targets", ()):
+            rows = results[
+                (results["data"] == audit["data"]) & (results["item_id"] == target["item"])
+            ]
+            names = [name for name in dict.fromkeys(rows["item"]) if name != target["item"]]
+            title = f", {target['title']}" if target["title"] else ""
+            lines.append(
+                f"{', '.join([audit['data'], *names])}: item {target['item']}{title}, with "
+                f"{target['likes']:,} training likes. Target users: {len(target['audience']):,}, "
+                f"{target['audience_rule']}."
+            )
+    return list(dict.fromkeys(lines))
+
+
+def _command(settings: Mapping[str, Any]) -> str:
+    options = [
+        ("--data", settings["data"]),
+        *(("--part", name) for name in settings["part"]),
+        *(
+            ("--only", f"{axis}={','.join(map(spelled, values))}")
+            for axis, values in settings["only"].items()
+        ),
+        *(("--set", f"{key}={spelled(value)}") for key, value in settings["set"].items()),
+        *((f"--{name}", str(settings[name])) for name in ("seeds", "seed") if settings[name]),
+        *[("--device", settings["device"])] * (settings["device"] != "cpu"),
+    ]
+    words = (word for option in options for word in option)
+    return shlex.join(["shillscan", "study", settings["file"], *words])
