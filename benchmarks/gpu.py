@@ -54,9 +54,8 @@ def main():
         size = model.batch_size(data.train)
         started = time.perf_counter()
         model.fit_many([data.train] * size, range(size))[-1].score(data.train.users[:1])
-        print(
-            f"  fits alone, {size} at once: {size / (time.perf_counter() - started):.2f} a second"
-        )
+        rate = size / (time.perf_counter() - started)
+        print(f"  fits alone, {size} at once: {rate:.2f} a second")
 
 
 if __name__ == "__main__":

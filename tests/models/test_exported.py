@@ -120,6 +120,11 @@ def test_lists_that_would_mislead_are_refused(world, change, message):
         world.measure(change(world.lists))
 
 
+def test_the_log_itself_isnt_taken_for_lists(world):
+    with pytest.raises(InputError, match="already have in the log"):
+        world.measure(world.folder / "log.csv")
+
+
 def test_the_wrong_numbering_of_users_is_noticed(world):
     with pytest.raises(InputError, match="seems to use the original"):
         world.measure(world.with_original_ids(world.lists))

@@ -21,6 +21,7 @@ from shillscan.settings import look_up
 
 LIST_LENGTHS = (10, 20)
 _TELLING_SEEN_ITEMS = 10
+_HISTORY_SHARE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,7 @@ class _Lists:
         users = injected.user_codes(rows["user"], original)
         self._known(rows["user"], users, log.user_ids[0], "user", "They are left out.")
         self._known(rows["item"], items, log.item_ids[0], "item", "They never count as hits.")
+        self._refuse_history(users, items)
         seen = self._seen(users, items)
         if injected.renumbered:
             self._check_numbering(
@@ -117,6 +119,16 @@ class _Lists:
         if unknown.mean() > 0.5:
             raise InputError(f"{problem} The log's {kind} ids look like {usual!r}. {FORM}")
         self.warnings.append(f"{problem} {fate}")
+
+    def _refuse_history(self, users: np.ndarray, items: np.ndarray) -> None:
+        """The log itself reads as lists, in which no target user would ever meet the item."""
+        log = self.injected.log
+        history = log.users.astype(np.int64) * log.n_items + log.items
+        if np.isin(users * log.n_items + items, history).mean() > _HISTORY_SHARE:
+            raise InputError(
+                f"{self.name} lists what the users already have in the log. "
+                "Export what it recommends to them, without those items."
+            )
 
     def _seen(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         known = (users >= 0) & (items >= 0)
