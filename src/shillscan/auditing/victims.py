@@ -69,6 +69,7 @@ def recognise(trial: Trial, ground: Ground, runner: Runner) -> None:
     for place, part in enumerate(strangers):
         keys.declare(part, keys.of(place, foreign_code_version(), state, files, measured))
     runner.remember((ground, trial), lambda: values)
+    runner.computed += 1
 
 
 def _fit(ground: Ground, trial: Trial, threads: int) -> Sequence[Result]:

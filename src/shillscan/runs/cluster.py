@@ -115,9 +115,10 @@ class Cluster:
                     results = _results(future, len(batches[place]))
                 finished(place, results)
             with self._talking():
-                if done or self._client.nthreads():
-                    staffed = time.monotonic()
-            if time.monotonic() > staffed + SECONDS_WITHOUT_WORKERS:
+                alive = done or self._client.nthreads()
+            if alive:
+                staffed = time.monotonic()
+            elif time.monotonic() > staffed + SECONDS_WITHOUT_WORKERS:
                 raise InputError(
                     f"The Dask scheduler at {self._address} has lost all its workers. "
                     f"Start some. {_RESUMES}"

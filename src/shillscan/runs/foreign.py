@@ -9,7 +9,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
-from importlib.metadata import distributions
 from pathlib import Path
 from types import (
     CodeType,
@@ -75,7 +74,8 @@ def loose_modules() -> dict[str, str]:
 
 def foreign_code_version() -> str:
     """Of every installed package, and of each loaded module that belongs to none."""
-    installed = sorted({(d.name or "", d.version or "") for d in distributions()})
+    # These names hold the versions. Parsing each package's metadata would take half a second.
+    installed = sorted({info.name for home in sys.path for info in Path(home).glob("*-info")})
     return digest(repr((installed, sorted(set(loose_modules().values())))))
 
 
