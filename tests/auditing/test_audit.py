@@ -74,7 +74,7 @@ def test_no_held_out_row_reaches_a_model_or_an_attacker(small_world, monkeypatch
     rest, test = split(small_world[0], 0.2, "random", 0)
     train, valid = split(rest, 0.2, "random", 0)
     seen, views = set(), []
-    fit, propose = LightGCN._train, ATTACKS["copy"].propose
+    fit, propose = LightGCN._fit_one, ATTACKS["copy"].propose
 
     def spy_on_fit(self, schedule, log, *arguments):
         seen.update(pairs(log))
@@ -84,7 +84,7 @@ def test_no_held_out_row_reaches_a_model_or_an_attacker(small_world, monkeypatch
         views.append(brief.view)
         return propose(self, brief, *arguments)
 
-    monkeypatch.setattr(LightGCN, "_train", spy_on_fit)
+    monkeypatch.setattr(LightGCN, "_fit_one", spy_on_fit)
     monkeypatch.setattr(ATTACKS["copy"], "propose", spy_on_attack)
     tables = {"test": log_table(test), "valid": log_table(valid)}
     audit(log_table(train), **tables, settings={"model.steps": 10})
@@ -106,7 +106,7 @@ def test_test_rows_that_repeat_training_rows_are_not_measured(small_world):
 
 def test_an_item_known_only_from_the_catalogue_can_be_pushed(small_world):
     items = pd.DataFrame({"item": ["new"], "title": ["Brand new"]})
-    result = audit(small_world[0], items=items, item="new", fillers=5)
+    result = audit(small_world[0], items=items, item="new", fillers=5, attack="cover")
     rates = result.summary.query("audience == 'target' and k == 10")["hr"].tolist()
     assert rates[0] == 0 and rates[1] > 0.4
     assert "new (Brand new)" in result.findings[0]

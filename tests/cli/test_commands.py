@@ -32,7 +32,7 @@ def test_demo(tmp_path, capsys):
     scored = labels.merge(accounts, on="user")
     assert roc_auc_score(scored["label"], scored["score"]) > 0.95
     rates = read(tmp_path / "audit/results.csv").groupby("attack")["hr"].mean()
-    assert rates["copy"] > rates["none"] + 0.1
+    assert rates["worst-case"] > rates["none"] + 0.1
     printed = capsys.readouterr().out
     assert all(str(tmp_path / half / "report.html") in printed for half in ("scan", "audit"))
 

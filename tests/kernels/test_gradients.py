@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from shillscan.models.engine import Engine, Recipe
+from shillscan.kernels.adversary import Adversary
+from shillscan.models.engine import Engine
+from shillscan.models.recipe import Recipe
 
 USERS, ITEMS, DECAY, NEGATIVES = 9, 24, 0.03, 4.0
 
@@ -39,19 +41,19 @@ def groups(engine):
             yield user, liked, others
 
 
-def propagated(likes, weights, layers):
-    adjacency = np.block([[np.zeros((USERS, USERS)), likes], [likes.T, np.zeros((ITEMS, ITEMS))]])
+def propagation(likes, layers):
+    users, items = (np.zeros((size, size)) for size in likes.shape)
+    adjacency = np.block([[users, likes], [likes.T, items]])
     roots = np.sqrt(np.maximum(adjacency.sum(axis=1), 1))
     normalised = adjacency / np.outer(roots, roots)
     powers = [np.linalg.matrix_power(normalised, layer) for layer in range(layers + 1)]
-    return np.mean(powers, axis=0) @ weights
+    return np.mean(powers, axis=0)
 
 
-def reference_loss(likes, weights, layers, bce, sample, quotas):
+def ranking_loss(vectors, bce, sample):
     def softplus(x):
         return np.log(1 + np.exp(x))
 
-    vectors = propagated(likes, weights, layers)
     loss = 0
     for user, liked, others in sample:
         high, low = vectors[liked] @ vectors[user], vectors[others] @ vectors[user]
@@ -59,7 +61,11 @@ def reference_loss(likes, weights, layers, bce, sample, quotas):
             loss += len(others) * (softplus(-high).mean() + NEGATIVES * softplus(low).mean())
         else:
             loss += len(others) * softplus(low[None] - high[:, None]).mean()
-    squares = (weights**2).sum(axis=1)
+    return loss
+
+
+def decay_loss(likes, weights, quotas):
+    loss, squares = 0, (weights**2).sum(axis=1)
     for user, row in enumerate(likes):
         if row.any() and not row.all():
             drawn = squares[user] + squares[USERS:][row].mean() + squares[USERS:][~row].mean()
@@ -67,9 +73,26 @@ def reference_loss(likes, weights, layers, bce, sample, quotas):
     return loss
 
 
+def derivative(loss, point):
+    """By complex steps, which have no rounding error."""
+    slopes = np.zeros_like(point)
+    for position in np.ndindex(point.shape):
+        nudged = point.astype(complex)
+        nudged[position] += 1e-20j
+        slopes[position] = loss(nudged).imag / 1e-20
+    return slopes
+
+
+def assert_close(engine, expected):
+    error = engine.adam.means[:, : expected.shape[1]] - expected
+    # The kernels round to 8 significant bits between passes.
+    assert np.linalg.norm(error) < 0.01 * np.linalg.norm(expected)
+    assert np.abs(error).max() < 0.02 * np.abs(expected).max()
+
+
 @pytest.mark.parametrize(
     ("layers", "bce", "dimensions"),
-    [(0, False, 16), (0, True, 14), (3, False, 64), (3, True, 10), (2, False, 40), (1, True, 16)],
+    [(0, False, 16), (0, True, 14), (3, False, 64), (3, True, 10), (2, False, 12), (1, True, 16)],
 )
 def test_gradient_matches_the_reference(layers, bce, dimensions):
     likes, quotas = make_likes(), [5, 5, 40, 0.9, 3, 16, 17, 1, 8]
@@ -83,21 +106,52 @@ def test_gradient_matches_the_reference(layers, bce, dimensions):
     users, items = engine.run()
     sample = list(groups(engine))
 
-    expected = np.zeros_like(start)
-    for position in np.ndindex(start.shape):
-        nudged = start.astype(complex)
-        nudged[position] += 1e-20j
-        expected[position] = reference_loss(likes, nudged, layers, bce, sample, quotas).imag / 1e-20
-    error = engine.adam.means[:, :columns] - expected
-    # The kernels round to 8 significant bits between passes.
-    assert np.linalg.norm(error) < 0.01 * np.linalg.norm(expected)
-    assert np.abs(error).max() < 0.02 * np.abs(expected).max()
-    final = propagated(likes, start, layers)
-    np.testing.assert_allclose(np.vstack([users, items]), final, atol=0.01)
+    spread = propagation(likes, layers)
+
+    def loss(weights):
+        return ranking_loss(spread @ weights, bce, sample) + decay_loss(likes, weights, quotas)
+
+    assert_close(engine, derivative(loss, start))
+    np.testing.assert_allclose(np.vstack([users, items]), spread @ start, atol=0.01)
+
+
+@pytest.mark.parametrize("personal", [0.0, 2.0])
+def test_adversarial_gradient_matches_the_reference(personal):
+    likes, quotas, radius = make_likes(), [8] * USERS, 0.4
+    chosen = recipe(quotas, layers=2, adversary=Adversary(0, radius, personal))
+    engine = Engine(sparse.csr_array(likes.astype(np.float32)), chosen, seed=3, threads=1)
+    start = engine.adam.weights[:, :16].astype(float)
+    engine.run()
+    sample, spread = list(groups(engine)), propagation(likes, 2)
+
+    vectors, radii = spread @ start, np.full((USERS + ITEMS, 1), radius)
+    if personal:
+        squares = (vectors[:USERS] ** 2).sum(axis=1)
+        relative = np.r_[squares / squares[likes.any(axis=1)].mean(), np.ones(ITEMS)]
+        radii *= personal / (1 + np.exp(1 - relative[:, None]))
+    uphill = derivative(lambda point: ranking_loss(point, False, sample), vectors)
+    push = radii * uphill / np.maximum(np.linalg.norm(uphill, axis=1, keepdims=True), 1e-12)
+
+    def loss(weights):
+        both = (ranking_loss(spread @ weights + shift, False, sample) for shift in (0, push))
+        return sum(both) + decay_loss(likes, weights, quotas)
+
+    assert_close(engine, derivative(loss, start))
+
+
+def test_an_account_that_weighs_three_spreads_as_three_copies_do():
+    likes = make_likes()
+    weights = np.where(np.arange(USERS) == 4, 3.0, 1.0)
+    chosen = recipe([4] * USERS, layers=3, influence=weights)
+    engine = Engine(sparse.csr_array(likes.astype(np.float32)), chosen, seed=3, threads=1)
+    start = engine.adam.weights[:, :16].astype(float)
+    rows = np.r_[4, 4, np.arange(USERS + ITEMS)]
+    expected = propagation(likes[rows[: USERS + 2]], 3) @ start[rows]
+    np.testing.assert_allclose(np.vstack(engine.run()), expected[2:], atol=0.01)
 
 
 def test_draws_are_uniform_over_likes_and_over_the_rest():
-    likes, quotas, draws = make_likes(), np.full(USERS, 2.5), 1500
+    likes, quotas, draws = make_likes(), np.full(USERS, 10.5), 300
     counts = np.zeros((2, USERS, ITEMS))
     for seed in range(draws):
         engine = Engine(sparse.csr_array(likes.astype(np.float32)), recipe(quotas), seed, 1)
@@ -107,7 +161,7 @@ def test_draws_are_uniform_over_likes_and_over_the_rest():
             np.add.at(counts[1, user], others - USERS, 1)
     assert not counts[:, :2].any(), "users with no item, or every item, have nothing to compare"
     for side, allowed in enumerate((likes[2:], ~likes[2:])):
-        expected = draws * 2.5 * allowed / allowed.sum(axis=1, keepdims=True)
+        expected = draws * 10.5 * allowed / allowed.sum(axis=1, keepdims=True)
         assert (np.abs(counts[side, 2:] - expected) <= 4.5 * np.sqrt(expected)).all()
 
 

@@ -37,7 +37,7 @@ def screen(defence: Defence, log: Log, n_real: int, seed: int, jobs: int) -> Scr
     labels[fakes[: math.ceil(defence.known_fakes * len(fakes))]] = FAKE
     answer = defence.screen(Case(blind.take(order), labels, None, derive_seed(seed, "case"), jobs))
     if not isinstance(answer, Screening):
-        answer = Screening(accounts=answer)
+        answer = Screening(accounts=np.asarray(answer))
     if answer.accounts is not None:
         weights = _checked(answer.accounts, log.n_users, "accounts")[codes]
     if answer.rows is not None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shillscan.auditing.summary import interval, paired_p
+from shillscan.intervals import interval, paired_p
 
 
 def test_interval_and_test_match_scipy():
