@@ -10,6 +10,7 @@ import pandas as pd
 
 from shillscan.auditing.bench import COLUMNS, Bench, Row
 from shillscan.auditing.holdout import Holdout
+from shillscan.auditing.memory import fit_in_memory
 from shillscan.auditing.siege import Siege
 from shillscan.auditing.summary import price_defences, summarise
 from shillscan.auditing.victims import harden_all, recognise, settle
@@ -52,6 +53,7 @@ class Outcome:
 
 
 def run_audit(data: Holdout, plan: Plan, runner: Runner) -> Outcome:
+    fit_in_memory(data.train, plan.models, plan.defences, runner)
     grid, ground = plan.grid, Ground(data.train, data.test.likes)
     planner = Planner(runner, grid.rules.seed)
 

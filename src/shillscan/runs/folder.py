@@ -7,7 +7,6 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -16,7 +15,7 @@ import duckdb
 import pandas as pd
 
 from shillscan.errors import InputError
-from shillscan.runs.keys import PACKAGES
+from shillscan.runs.keys import versions
 
 FORMAT = 1
 RECORD = "run.json"
@@ -98,11 +97,10 @@ class RunFolder:
         `tables` are for people: NAME.csv is safe in a spreadsheet and NAME.parquet is exact.
         `data` is for programs: NAME.csv is exact. `pages` are text by file name.
         """
-        with self._writing(), self._aside() as staged:
+        with self._writing(), self._aside() as staged, duckdb.connect(config=OFFLINE) as database:
             for name, table in (tables or {}).items():
                 _defused(table).to_csv(staged / f"{name}.csv", index=False)
-                with duckdb.connect(config=OFFLINE) as database:
-                    database.from_df(table).write_parquet(str(staged / f"{name}.parquet"))
+                database.from_df(table).write_parquet(str(staged / f"{name}.parquet"))
             for name, table in (data or {}).items():
                 table.to_csv(staged / f"{name}.csv", index=False)
             for name, text in (pages or {}).items():
@@ -110,10 +108,9 @@ class RunFolder:
             names = sorted(file.name for file in staged.iterdir())
             outdated = self._check(names) - {RECORD, *names}
             header = {"format": FORMAT, "command": self._command, "files": names}
-            versions = {package: version(package) for package in PACKAGES}
             records = {
                 UNFINISHED: {**header, "files": [*names, *sorted(outdated)], UNFINISHED: True},
-                RECORD: {**header, **record, "versions": versions},
+                RECORD: {**header, **record, "versions": versions()},
             }
             for name, content in records.items():
                 text = json.dumps(content, indent=2, default=str)

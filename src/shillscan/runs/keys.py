@@ -15,9 +15,11 @@ import numpy as np
 
 from shillscan.settings import Settings
 
-PACKAGES = ("shillscan", "numpy", "scipy", "numba", "pandas", "duckdb", "scikit-learn")
 HOME = Path(__file__).parents[1]
-_WHERE_INSTALLED = ("xgboost", "xgboost-cpu", "torch")
+_PACKAGES = (
+    *("shillscan", "numpy", "scipy", "numba", "pandas", "duckdb", "scikit-learn"),
+    *("xgboost", "xgboost-cpu", "torch"),
+)
 _ONLY_SHOW = ("cli", "report")
 
 
@@ -29,7 +31,7 @@ def digest(data: bytes | str) -> str:
 def versions() -> dict[str, str]:
     """Of Python, of the libraries that compute for us, and of our own source."""
     found = {"Python": ".".join(platform.python_version_tuple()[:2])}
-    for package in (*PACKAGES, *_WHERE_INSTALLED):
+    for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             found[package] = version(package).partition("+")[0]
     files = [f for f in HOME.rglob("*.py") if f.relative_to(HOME).parts[0] not in _ONLY_SHOW]
