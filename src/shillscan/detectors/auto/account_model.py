@@ -48,7 +48,7 @@ class AccountModel:
 
     def looks(self, profiles: Profiles) -> np.ndarray:
         """For each described account, how much likelier it is made up than real, as a logarithm."""
-        return score_by_fold(self.scorers, table(profiles.features), self.folds[profiles.accounts])
+        return score_by_fold(self.scorers, profiles.table, self.folds[profiles.accounts])
 
     @cached_property
     def _member_scorer(self) -> Scorer:
@@ -63,7 +63,7 @@ class AccountModel:
     def membership(self, members: Members) -> np.ndarray:
         """For each vote, the chance that it is a fake's, given that its cohort is under attack."""
         features = members.vote_features()
-        own = table({name: features[name] for name in members.profiles.features})
+        own = members.profiles.table[members.places]
         looks = score_by_fold(self.scorers, own, self.folds[members.accounts])
         rows = _vote_table(features, members.cohort_features(), members.groups, looks)
         return expit(self._member_scorer(rows))

@@ -8,7 +8,7 @@ from shillscan.detectors.auto.account_model import AccountModel, pool_looks
 from shillscan.detectors.auto.boosting import FOLDS, Scorer, boost, examples, score_by_fold, table
 from shillscan.detectors.auto.cohorts import MIN_SIZE
 from shillscan.detectors.auto.graph import Features, batches
-from shillscan.detectors.auto.peers import Peers
+from shillscan.detectors.auto.peers import Peers, hinged
 from shillscan.detectors.auto.profiles import select, stack
 from shillscan.detectors.auto.rehearsal import Rehearsal
 from shillscan.detectors.auto.survey import Survey
@@ -57,6 +57,8 @@ class CohortModel:
         sample = rng.random(len(items)) < chances
         self.peers = Peers(select(real, sample))
         intruders = rehearsal.groups.sum(rehearsal.is_fake)
+        if accounts is not None:
+            intruders += rehearsal.groups.sum(~accounts.labelled_votes)
         decoys = ~rehearsal.attacked & (intruders < np.maximum(MIN_SIZE, 0.04 * rehearsal.sizes))
         genuine = self._table(stack([select(real, sample), select(rehearsed, decoys)]))
         genuine_items = np.r_[items[sample], rehearsal.items[decoys]]
@@ -70,8 +72,8 @@ class CohortModel:
             trees = boost(rows[:, :raw], labels, weights)
             # Trees level off beyond what they have seen. A linear model keeps growing surer.
             line = LogisticRegression(C=0.3, max_iter=1_000)
-            line.fit(_hinged(rows[:, raw:]), labels, weights)
-            return lambda x: (trees(x[:, :raw]) + line.decision_function(_hinged(x[:, raw:]))) / 2
+            line.fit(hinged(rows[:, raw:]), labels, weights)
+            return lambda x: (trees(x[:, :raw]) + line.decision_function(hinged(x[:, raw:]))) / 2
 
         self.scorers = run_tasks(None, learn, range(FOLDS), jobs)
         scores = self._score(real, items)
@@ -106,8 +108,3 @@ class CohortModel:
             rows = self._table(select(features, part))
             scores[part] = score_by_fold(self.scorers, rows, self.folds[items[part]])
         return scores
-
-
-def _hinged(distances: np.ndarray) -> np.ndarray:
-    """Lets a linear model treat each far tail of a feature apart from its middle."""
-    return np.c_[distances, np.maximum(distances - 1.5, 0), np.maximum(-distances - 1.5, 0)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from shillscan.detectors.auto.graph import REACH, Features, Graph, Groups
 from shillscan.detectors.auto.profiles import Profiles, select, time_keys
@@ -60,6 +61,10 @@ class Cohorts:
     def accounts(self, graph: Graph) -> np.ndarray:
         """Everyone in any of the cohorts, in order."""
         return np.unique(graph.voters[self.votes(graph)[1]])
+
+    def leading(self, scores: np.ndarray, count: int) -> np.ndarray:
+        """A mask of all cohorts of the `count` items with the highest score in any of them."""
+        return np.isin(self.items, pd.unique(self.items[np.argsort(-scores)])[:count])
 
     def pushes(self, graph: Graph) -> np.ndarray:
         return level_ranges(graph)[self.kinds, 1] == graph.levels

@@ -8,21 +8,26 @@ on the log without them. If those find more, they are learnt again.
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from shillscan.detectors.auto.account_model import AccountModel
+from shillscan.detectors.auto.blame import NEARLY_ALL, Blame
 from shillscan.detectors.auto.cohort_model import CohortModel
+from shillscan.detectors.auto.crowd import Crowd
 from shillscan.detectors.auto.rehearsal import Rehearsal, combine, rehearse
 from shillscan.detectors.auto.search import Finding, Search, blamed, examine, leads
 from shillscan.detectors.auto.simulate import Campaign
-from shillscan.detectors.auto.survey import Survey, can_survey, without
+from shillscan.detectors.auto.survey import MOST_WITHHELD, Survey, can_survey, without
 from shillscan.detectors.protocol import FAKE
 from shillscan.seeds import derive_seed, generator
 
 LENIENT = 1.0
 """Suspects are named at a level that errs about this many times on a clean log."""
-MOST_WITHHELD = 0.4
-"""The share of accounts that may be set aside. The rest must stand for the genuine ones."""
-NEWS = 0.1
+SLIGHT = 0.06
+"""Suspects with up to this share of the rows hardly colour a rehearsal, so it can be used again."""
+SUSPECT = 0.25
+"""From this chance of taking part, an account no longer serves as an example of a genuine one."""
+NEWS = 0.15
 """The models are learnt again if more than this share of the blamed weren't suspects."""
 BEYOND_CHANCE = 3
 """So many lenient findings are more than a clean log should give."""
@@ -51,17 +56,38 @@ class Inquiry:
 
     def decide(self, suspects: np.ndarray, false_share: float) -> Outcome:
         """Findings of which at most `false_share` are expected to be false."""
-        suspects = self._within_reason(self.labels == FAKE, suspects)
+        known = self.labels == FAKE
+        suspects = self._within_reason(known, suspects)
         for number in range(PASSES):
             lenient = self._search(suspects, derive_seed(self.seed, "pass", number))
             sure = _discoveries(lenient.findings, false_share)
             many = len(lenient.findings) - len(sure) >= BEYOND_CHANCE
-            found = blamed(lenient.findings if many else sure, len(suspects))
-            more = self._within_reason(suspects, found)
-            if (more & ~suspects).sum() <= NEWS * found.sum():
+            found = blamed(lenient.findings if many else sure, len(suspects), SUSPECT)
+            more = self._within_reason(known, found)
+            if (more & ~suspects).sum() <= NEWS * found.sum() or (number and not sure):
                 break
             suspects = more
-        return replace(lenient, findings=sure)
+        return replace(lenient, findings=sure + self._further(sure, lenient))
+
+    def _further(self, findings: list[Finding], outcome: Outcome) -> list[Finding]:
+        """The other targets of a campaign whose accounts each take only some of its targets.
+
+        The search misses them, as few of their fakes are left once the first have been blamed.
+        """
+        whole = self.whole
+        if len(findings) < 2:
+            return []
+        known = blamed(findings, len(self.labels))
+        blame = Blame(whole, findings, known)
+        places = np.setdiff1d(blame.places[blame.targets], [f.cohort for f in findings])
+        chances = np.full(len(whole.cohorts), max(f.chance_findings for f in findings))
+
+        def is_spread(further: Finding) -> bool:
+            accounts = further.accounts[known[further.accounts]]
+            return all(np.isin(accounts, f.accounts).mean() < NEARLY_ALL for f in findings)
+
+        examined = examine(whole, places, places, chances, outcome.model, self.labels)
+        return list(filter(is_spread, examined))
 
     def _within_reason(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Both sets of accounts, or the first, or none: as many as can be spared."""
@@ -73,18 +99,14 @@ class Inquiry:
         whole, seed = self.whole, derive_seed(self.seed, "screening")
         rehearsal, known = self.early, self.labels == FAKE
         chances = self._screen_items(rehearsal, seed) * leads(whole, self.labels)
-        doubted = np.argsort(chances)[: np.sum(chances <= LENIENT)]
+        crowd = Crowd(whole, rehearsal, generator(seed, "crowd")).targets()
+        doubted = pd.unique(np.r_[np.argsort(chances)[: np.sum(chances <= LENIENT)], crowd])
         if not len(doubted):
             return np.zeros_like(known)
-        withheld = self._within_reason(known, known).copy()
-        room = MOST_WITHHELD * len(whole.graph.active) - withheld.sum()
-        for first, size in zip(*whole.cohorts.take(doubted).slices(whole.graph), strict=True):
-            members = whole.graph.voters[first : first + size]
-            if (new := np.sum(~withheld[members])) <= room:
-                withheld[members] = True
-                room -= new
+        withheld = whole.members(whole.cohorts.take(doubted), self._within_reason(known, known))
         model = AccountModel(rehearsal, withheld, seed, self.jobs)
-        return blamed(examine(whole, doubted, doubted, chances, model, self.labels), len(known))
+        findings = examine(whole, doubted, doubted, chances, model, self.labels)
+        return blamed(findings, len(known), SUSPECT)
 
     def _screen_items(self, rehearsal: Rehearsal, seed: int) -> np.ndarray:
         """Each cohort's expected number of chance findings.
@@ -111,7 +133,7 @@ class Inquiry:
         if suspects.any():
             rest = without(reference.graph, suspects, rng)
             reference = Survey(rest, self.jobs) if can_survey(rest) else reference
-        if reference is self.whole:
+        if len(reference.graph.log) >= (1 - SLIGHT) * len(self.whole.graph.log):
             late = rehearse(reference.graph, self.campaigns[1::2], seed, self.jobs)
             rehearsal = combine([self.early, late])
         else:

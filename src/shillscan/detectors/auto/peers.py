@@ -1,6 +1,7 @@
 """Cohort features as distances from real cohorts of the same kind and like size."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from shillscan.detectors.auto.boosting import table
 from shillscan.detectors.auto.graph import Features
@@ -12,23 +13,25 @@ KEPT = ("size", "raters", "kind")
 
 
 class Peers:
-    def __init__(self, real: Features) -> None:
-        rows = table(real)
+    def __init__(self, real: Features, fewest: int = PEERS, tail: float = 0.1) -> None:
+        """A spread is that of the peers without their `tail` at each end."""
+        rows, self.fewest, self.tail = table(real), fewest, tail
         self.kept = [list(real).index(name) for name in KEPT]
         self.least_spread = 0.1 * rows.std(axis=0) + 1e-3
         self.overall = self._bands(rows)
         kinds, counts = np.unique(real["kind"], return_counts=True)
         self.by_kind = {
-            kind: self._bands(rows[real["kind"] == kind]) for kind in kinds[counts >= 2 * PEERS]
+            kind: self._bands(rows[real["kind"] == kind]) for kind in kinds[counts >= 2 * fewest]
         }
 
     def _bands(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Medians and spreads in bands of size, each about half as populous as the one before."""
         rows = rows[np.argsort(rows[:, self.kept[0]], kind="stable")]
         edges = np.unique((len(rows) * (1 - 0.55 ** np.arange(30))).astype(int))
-        bands = np.split(rows, edges[(edges > 0) & (edges <= len(rows) - PEERS)])
-        low, median, high = np.stack([np.quantile(b, [0.1, 0.5, 0.9], axis=0) for b in bands], 1)
-        return median, (high - low) / 2.56 + self.least_spread
+        bands = np.split(rows, edges[(edges > 0) & (edges <= len(rows) - self.fewest)])
+        shares = [self.tail, 0.5, 1 - self.tail]
+        low, median, high = np.stack([np.quantile(band, shares, axis=0) for band in bands], 1)
+        return median, (high - low) / (-2 * ndtri(self.tail)) + self.least_spread
 
     def distances(self, features: Features) -> np.ndarray:
         """Robust z-scores, with the far ones drawn in so that no one feature decides."""
@@ -45,3 +48,8 @@ class Peers:
             scores[chosen] = 2 * np.arcsinh((rows[chosen] - centre) / unit / 2)
         scores[:, self.kept] = rows[:, self.kept]
         return scores
+
+
+def hinged(distances: np.ndarray) -> np.ndarray:
+    """Lets a linear model treat each far tail of a feature apart from its middle."""
+    return np.c_[distances, np.maximum(distances - 1.5, 0), np.maximum(-distances - 1.5, 0)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shillscan.detectors.auto.boosting import table
 from shillscan.detectors.auto.graph import Features, Graph, Groups, batches
 from shillscan.kernels.likeness import PAIR_FIGURES, match_accounts
 from shillscan.runs.parallel import run_tasks
@@ -66,7 +67,10 @@ class Profiles:
             described = [self._describe(accounts)]
         else:
             described = run_tasks(None, self._describe, parts, jobs)
-        self.features = stack(described)
+        names = list(described[0])
+        self.table = np.concatenate([table(described.pop(0)) for _ in parts])
+        """Accounts x features."""
+        self.features = dict(zip(names, self.table.T, strict=True))
 
     def _describe(self, accounts: np.ndarray, threads: int = 1) -> Features:
         graph = self.graph

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from shillscan.detectors.auto import reasons, taught, verdicts
+from shillscan.detectors.auto.blame import Blame
 from shillscan.detectors.auto.circles import Circles
 from shillscan.detectors.auto.cohorts import MIN_SIZE
 from shillscan.detectors.auto.graph import Graph, count_levels
@@ -140,24 +141,20 @@ class Scan:
         graph, whole = self.graph, self.whole
         if whole is None or self.outcome is None:
             return None
+        blame = Blame(whole, self.outcome.findings, flagged)
         texts: dict[int, str] = {}
-        for finding in self.outcome.findings:
-            accounts = finding.accounts[flagged[finding.accounts]]
-            lead = whole.cohorts.take(slice(finding.cohort, finding.cohort + 1))
-            item = int(lead.items[0])
-            if not len(accounts):
-                continue
-            deed = reasons.deed(graph, lead.kinds[0], f"item {graph.log.item_ids[item]}")
+        for at in blame.targets:
+            cohort = blame.cohorts.take(slice(at, at + 1))
+            item, members = int(cohort.items[0]), cohort.accounts(graph)
+            accounts = members[flagged[members]]
+            deed = reasons.deed(graph, cohort.kinds[0], f"item {graph.log.item_ids[item]}")
             sentence = (
-                f"one of {len(accounts):,} flagged accounts among the {len(finding.accounts):,} "
-                f"that {deed}"
+                f"one of {len(accounts):,} flagged accounts among the {len(members):,} that {deed}"
             )
             for account in accounts.tolist():
                 self.sentences.setdefault(account, sentence)
-            texts.setdefault(item, reasons.item_reason(graph, lead, flagged, copies))
-            further = verdicts.further_targets(graph, accounts, item)
-            for at, other in enumerate(further.items.tolist()):
-                cohort = further.take(slice(at, at + 1))
-                texts.setdefault(other, reasons.item_reason(graph, cohort, flagged, copies))
+            if item not in texts:
+                texts[item] = reasons.item_reason(graph, cohort, flagged, copies)
         targets = np.isin(np.arange(graph.log.n_items), list(texts))
-        return Verdicts(verdicts.item_scores(whole, self.outcome, targets), targets, texts)
+        shared = dict(zip(blame.cohorts.items.tolist(), blame.influence.tolist(), strict=True))
+        return Verdicts(verdicts.item_scores(whole, self.outcome, targets, shared), targets, texts)

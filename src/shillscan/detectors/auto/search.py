@@ -43,10 +43,11 @@ class Finding:
         return self.accounts[self.membership > 0.5]
 
 
-def blamed(findings: list[Finding], n_users: int) -> np.ndarray:
+def blamed(findings: list[Finding], n_users: int, least: float = 0.5) -> np.ndarray:
+    """A mask of the accounts whose chance of taking part is above `least`."""
     mask = np.zeros(n_users, bool)
     for finding in findings:
-        mask[finding.likely] = True
+        mask[finding.accounts[finding.membership > least]] = True
     return mask
 
 

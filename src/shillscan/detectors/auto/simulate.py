@@ -93,8 +93,9 @@ class Simulator:
         goal: Goal = "nuke" if can_nuke and self._chance(0.25) else "push"
         n_targets = self._between(2, 20) if self._chance(0.25) else 1
         # Blatant fakes can be told even among many genuine raters.
-        crowd = max(12 * size, min(40 * size, 1_000) * (family in CLASSIC))
-        targets = rng.permutation(np.unique([self._target(crowd) for _ in range(n_targets)]))
+        blatant = family in CLASSIC and self._chance(0.5)
+        raters = (2 * size, max(12 * size, min(30 * size, 1_000))) if blatant else (0, 12 * size)
+        targets = rng.permutation(np.unique([self._target(*raters) for _ in range(n_targets)]))
         lengths = self._lengths(size)
         if family in CLASSIC:
             rows = self._classic(family, targets[0], goal, lengths)
@@ -113,13 +114,14 @@ class Simulator:
             times = np.where(rows.origins < 0, np.datetime64("NaT"), self.log.times[rows.origins])
         return Campaign(family, goal, targets, fakes, times)
 
-    def _target(self, most_raters: int) -> int:
-        """Any item, or one of any popularity, with up to so many raters."""
-        within = max(int(np.searchsorted(self.popularity, most_raters, "right")), 1)
+    def _target(self, fewest: int, most: int) -> int:
+        """Any item, or one of any popularity, with about so many raters."""
+        within = max(int(np.searchsorted(self.popularity, most, "right")), 1)
         within = max(within, min(20, len(self.popularity)))
         low, high = 0, within
-        if self._chance(0.6):
-            wanted = self._between(max(self.popularity[0], 4), self.popularity[within - 1])
+        if fewest or self._chance(0.6):
+            most = self.popularity[within - 1]
+            wanted = self._between(max(self.popularity[0], min(fewest, most // 3), 4), most)
             low, high = np.searchsorted(self.popularity[:within], [0.7 * wanted, 1.4 * wanted])
             low = min(low, within - 1)
         return self.by_popularity[self.rng.integers(low, max(high, low + 1))]

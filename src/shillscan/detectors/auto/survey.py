@@ -8,6 +8,8 @@ from shillscan.detectors.auto.profiles import Profiles, stack
 from shillscan.runs.parallel import run_tasks
 
 MIN_ACCOUNTS, MIN_ITEMS = 50, 10
+MOST_WITHHELD = 0.4
+"""The share of accounts that may be set aside. The rest must stand for the genuine ones."""
 
 
 def can_survey(graph: Graph) -> bool:
@@ -34,6 +36,18 @@ class Survey:
                 jobs,
             )
         )
+
+    def members(self, cohorts: Cohorts, besides: np.ndarray | None = None) -> np.ndarray:
+        """A mask of the accounts in the first of these cohorts, as many as can be set aside."""
+        graph = self.graph
+        withheld = np.zeros(graph.log.n_users, bool) if besides is None else besides.copy()
+        room = MOST_WITHHELD * len(graph.active) - withheld.sum()
+        for first, size in zip(*cohorts.slices(graph), strict=True):
+            members = graph.voters[first : first + size]
+            if (new := np.sum(~withheld[members])) <= room:
+                withheld[members] = True
+                room -= new
+        return withheld
 
 
 def without(graph: Graph, accounts: np.ndarray, rng: np.random.Generator) -> Graph:

@@ -3,15 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
-from shillscan.detectors.auto.cohorts import MIN_SIZE, Cohorts, level_ranges
-from shillscan.detectors.auto.graph import Graph, batches
+from shillscan.detectors.auto.graph import batches
 from shillscan.detectors.auto.inquiry import Outcome
 from shillscan.detectors.auto.survey import Survey
-from shillscan.detectors.targets import MIN_COVERAGE
-
-MIN_INFLUENCE = 1 / 3
-"""A further target owes this share of its rows to the campaign. Camouflage items owe it less."""
-MIN_UNANIMITY = 0.9
 
 
 def fake_chances(outcome: Outcome, n_users: int) -> np.ndarray:
@@ -45,27 +39,14 @@ def background_scores(whole: Survey, outcome: Outcome) -> np.ndarray:
     return scores
 
 
-def item_scores(whole: Survey, outcome: Outcome, flagged: np.ndarray) -> np.ndarray:
-    """Above one half if flagged. 0 for an item with too few votes to test."""
+def item_scores(
+    whole: Survey, outcome: Outcome, flagged: np.ndarray, shared: dict[int, float]
+) -> np.ndarray:
+    """Above one half if flagged. 0 for an item with too few votes to test.
+
+    Items that a campaign's accounts have in common rank by the share of rows that they owe to it.
+    """
     scores = np.zeros(len(flagged))
-    np.maximum.at(scores, whole.cohorts.items, 0.5 / (1 + outcome.chance_findings**0.25))
+    np.maximum.at(scores, whole.cohorts.items, 0.4 / (1 + outcome.chance_findings**0.25))
+    scores[list(shared)] = 0.4 + 0.1 * np.array(list(shared.values()))
     return scores + 0.5 * flagged
-
-
-def further_targets(graph: Graph, accounts: np.ndarray, lead: int) -> Cohorts:
-    """The other items that a campaign's accounts push or nuke together."""
-    tokens = graph.tokens[graph.rows_of(accounts)[1]]
-    items, item_of_row, rows = np.unique(
-        tokens // graph.levels, return_inverse=True, return_counts=True
-    )
-    levels = tokens % graph.levels
-    enough = max(MIN_SIZE, MIN_COVERAGE * len(accounts))
-    swayed = (rows >= enough) & (rows >= MIN_INFLUENCE * graph.raters[items]) & (items != lead)
-    united = np.column_stack(
-        [
-            np.bincount(item_of_row, (low <= levels) & (levels < high)) >= MIN_UNANIMITY * rows
-            for low, high in level_ranges(graph)
-        ]
-    )
-    chosen = swayed & united.any(axis=1)
-    return Cohorts(items[chosen], united[chosen].argmax(axis=1))
