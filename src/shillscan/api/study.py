@@ -15,13 +15,14 @@ from shillscan.errors import InputError
 from shillscan.extras import require_torch
 from shillscan.report.charts import Figures
 from shillscan.report.page import Reportable
-from shillscan.report.study import StudyReport, extent, part_files
+from shillscan.report.study import StudyReport, part_files
+from shillscan.report.study_words import extent
 from shillscan.runs.folder import RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
 from shillscan.runs.progress import stage
 from shillscan.settings import look_up
 from shillscan.studies.declaration import Declaration, Part, read_study, within
-from shillscan.studies.harvest import Harvest
+from shillscan.studies.harvest import HaltingWorkers, Harvest
 from shillscan.studies.selection import on_gpu, select
 from shillscan.studies.summary import TABLES, PartResult, tabulate
 
@@ -118,6 +119,7 @@ def study(
         return Study({}, findings, record["warnings"], [], record, None, shown)
 
     with open_runner(folder, jobs, cluster) as runner:
+        runner.workers = runner.workers and HaltingWorkers(runner.workers)
         results = []
         for one in parts:
             harvest = Harvest()

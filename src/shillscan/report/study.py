@@ -9,19 +9,15 @@ from typing import Any
 
 from shillscan.report.charts import Chart, Figures
 from shillscan.report.page import render_page
-from shillscan.report.study_charts import charts, headline_name
+from shillscan.report.study_charts import charts
 from shillscan.report.study_tables import (
-    HIGHER,
-    LOWER,
     Sheet,
-    mark,
     markdown_text,
     sheets,
-    value_name,
-    written,
 )
-from shillscan.studies.declaration import Declaration, Part
-from shillscan.studies.grid import describe, spelled
+from shillscan.report.study_words import extent, finding
+from shillscan.studies.declaration import Declaration
+from shillscan.studies.grid import spelled
 from shillscan.studies.summary import PartResult
 
 MOST_FIGURES = 24
@@ -33,73 +29,6 @@ _LATEX_HEAD = "% Needs \\usepackage{booktabs,longtable}.\n"
 def part_files(name: str) -> list[str]:
     """The text files that a part may have."""
     return [f"{name}.md", f"{name}.tex", *(f"{name}-{n + 1}.svg" for n in range(MOST_FIGURES))]
-
-
-def extent(part: Part, declared: Part) -> str:
-    """How much of the part a run takes."""
-
-    def share(run: int, whole: int, noun: str) -> str:
-        if run < whole:
-            return f"{run:,} of its {whole:,} {noun}s"
-        return f"{run:,} {noun}{'s' * (run != 1)}"
-
-    cells, seeds = (
-        share(part.cells, declared.cells, "cell"),
-        share(part.seeds, declared.seeds, "seed"),
-    )
-    return f"{cells}, with {seeds}."
-
-
-def finding(result: PartResult) -> str:
-    part, layout = result.part, result.part.layout
-    if "summary" not in result.tables:
-        return "No trial finished."
-    name, metric = layout.metrics[0], part.kind.metrics[layout.metrics[0]]
-    rows = result.headline.dropna(subset=name)
-    if rows.empty:
-        return f"{metric.label} is undefined in every cell."
-
-    def figure(value: float) -> str:
-        return written(value, rows[name].abs().max(), metric.decimals)
-
-    def cell(row: Any) -> str:
-        names = dict.fromkeys([*result.varying, *([layout.series] if len(rows) > 1 else [])])
-        return f" ({describe({axis: row[axis] for axis in names})})" if names else ""
-
-    sentences = []
-    lowest, highest = rows.loc[rows[name].idxmin()], rows.loc[rows[name].idxmax()]
-    if part.kind_name == "audit" and len(clean := rows[rows["budget"] == 0].index) < len(rows):
-        attacked = rows.drop(clean)[name]
-        before = f", against {figure(rows.loc[clean, name].mean())} without fakes" * bool(
-            len(clean)
-        )
-        extreme = "lowest" if part.values["goal"] == ["nuke"] else "highest"
-        row = rows.loc[attacked.idxmin() if extreme == "lowest" else attacked.idxmax()]
-        sentences.append(
-            f"The {extreme} {headline_name(result)} is {figure(row[name])}{cell(row)}{before}."
-        )
-    elif part.kind_name == "detection" and layout.series in result.varying:
-        means = rows.groupby(layout.series, sort=False)[name].agg(["mean", "size"])
-        each = (
-            f"{value_name(layout.series, value)} {figure(mean)}"
-            + (f" ({size:,.0f} cells)" if means["size"].nunique() > 1 else "")
-            for value, (mean, size) in means.iterrows()
-        )
-        sentences.append(f"Mean {metric.label} over the cells: {', '.join(each)}.")
-    elif lowest[name] < highest[name]:
-        sentences.append(
-            f"{headline_name(result)}: from {figure(lowest[name])}{cell(lowest)} to "
-            f"{figure(highest[name])}{cell(highest)}."
-        )
-    else:
-        sentences.append(f"{headline_name(result)}: {figure(highest[name])} in every cell.")
-    if layout.baseline and (tested := rows[f"{name}_p"].count()):
-        marks = [mark(row, name) for row in rows.to_dict("records")]
-        sentences.append(
-            f"Cells tested against {describe(layout.baseline)}: {tested:,}; significantly higher: "
-            f"{marks.count(HIGHER):,}; lower: {marks.count(LOWER):,}."
-        )
-    return " ".join(sentences)
 
 
 @dataclass(frozen=True, eq=False)

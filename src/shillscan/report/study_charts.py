@@ -11,6 +11,7 @@ from shillscan.report import drawing
 from shillscan.report.charts import Chart
 from shillscan.report.drawing import FAINT, INK, label
 from shillscan.report.study_tables import value_name
+from shillscan.report.study_words import headline_name
 from shillscan.studies.grid import describe, spelled
 from shillscan.studies.summary import PartResult
 
@@ -18,14 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ROWS = 40
-
-
-def headline_name(result: PartResult) -> str:
-    part = result.part
-    metric = part.kind.metrics[part.layout.metrics[0]]
-    if part.kind_name == "audit" and not metric.once:
-        return f"{metric.label}@{part.kind.measured['k']} among target users"
-    return metric.label
 
 
 def charts(result: PartResult) -> Iterator[Chart]:

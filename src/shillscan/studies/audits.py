@@ -10,9 +10,8 @@ from shillscan.auditing.holdout import Holdout
 from shillscan.auditing.workflow import Outcome, Plan, run_audit
 from shillscan.methods import describe_method
 from shillscan.runs.runner import Runner
-from shillscan.runs.store import StoreError
 from shillscan.studies.grid import describe
-from shillscan.studies.harvest import Harvest, Row, Work
+from shillscan.studies.harvest import FATAL, Harvest, Row, Work
 
 ONE_AUDIT = ("model", "defence", "item", "attack", "allocation", "budget")
 """The axes that one audit spans. It trains each attacker once for all of them."""
@@ -35,7 +34,7 @@ def prepare_audit(names: Row, items: Mapping[str, str], data: Holdout, plan: Pla
     def work(runner: Runner, harvest: Harvest) -> None:
         try:
             outcome = run_audit(data, plan, runner)
-        except StoreError:
+        except FATAL:
             raise
         except Exception:
             # A model that can't be settled, or an uplift that can't be estimated, stops an audit.

@@ -16,7 +16,7 @@ from pydantic import Field, Strict, ValidationError
 from shillscan.errors import InputError
 from shillscan.settings import Settings, look_up
 from shillscan.studies.data import DataSet
-from shillscan.studies.grid import Block, is_setting, labels, methods, spelled, split, takes
+from shillscan.studies.grid import UNSET, Block, is_setting, labels, methods, spelled, split, takes
 from shillscan.studies.kinds import KINDS, Kind, Several, listed
 
 Model = TypeVar("Model", bound=Settings)
@@ -76,14 +76,14 @@ class Part:
 
     @cached_property
     def values(self) -> dict[str, list[Any]]:
-        """Each axis's values as results give them. A setting that a block lacks is "default"."""
+        """Each axis's values as results give them."""
         axes = dict.fromkeys(axis for block in self.blocks for axis in block)
         return {
             axis: list(
                 dict.fromkeys(
                     spelled(value) if is_setting(axis) else value
                     for block in self.blocks
-                    for value in block.get(axis, ["default"])
+                    for value in block.get(axis, UNSET)
                 )
             )
             for axis in axes

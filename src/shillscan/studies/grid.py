@@ -20,6 +20,8 @@ from shillscan.search.effort import SearchSettings
 from shillscan.settings import Settings
 
 Block = Mapping[str, tuple[Any, ...]]
+UNSET = ("default",)
+"""The values of a setting that only other blocks of the part have."""
 
 _REGISTRIES: dict[str, Mapping[str, Any]] = {
     "model": MODELS,

@@ -1,13 +1,14 @@
 """The share of a study that one run is asked for."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from shillscan.errors import InputError
 from shillscan.settings import look_up
 from shillscan.studies.declaration import Declaration, Part, applies, check_setting
-from shillscan.studies.grid import Block, spelled, takes
+from shillscan.studies.grid import UNSET, Block, spelled, takes
 
 _ON_DEVICE = ("model.device", "attack.device")
 
@@ -24,14 +25,12 @@ def select(
     if seeds is not None and not 1 <= seeds <= 10_000:
         raise InputError(f"--seeds can't be {seeds}: it is from 1 to 10,000.")
     for axis, wanted in only.items():
-        known: dict[str, dict[str, None]] = {}
-        for part in parts:
-            for name, values in part.values.items():
-                known.setdefault(name, {}).update(dict.fromkeys(map(spelled, values)))
-        choices = look_up("axis in --only", axis, known)
+        look_up("axis in --only", axis, {name: None for part in parts for name in part.values})
+        blocks = [block for part in parts if axis in part.values for block in part.blocks]
+        choices = [value for block in blocks for value in block.get(axis, UNSET)]
         for value in wanted:
             if not any(_same(choice, value) for choice in choices):
-                look_up(f"{axis} in --only", spelled(value), choices)
+                look_up(f"{axis} in --only", spelled(value), dict.fromkeys(map(spelled, choices)))
 
     narrowed = (
         replace(
@@ -70,7 +69,7 @@ def _with_setting(part: Part, key: str, value: Any) -> Part:
 def _narrow(block: Block, part: Part, only: Mapping[str, Sequence[Any]]) -> Block | None:
     narrowed = dict(block)
     for axis in only.keys() & part.values:
-        values = block.get(axis, ("default",))
+        values = block.get(axis, UNSET)
         kept = tuple(v for v in values if any(_same(v, wanted) for wanted in only[axis]))
         if not kept:
             return None
@@ -81,7 +80,7 @@ def _narrow(block: Block, part: Part, only: Mapping[str, Sequence[Any]]) -> Bloc
 
 def _same(declared: Any, wanted: Any) -> bool:
     """So that ``0.10`` on the command line finds ``0.1``."""
-    try:
-        return float(spelled(declared)) == float(spelled(wanted))
-    except ValueError:
-        return spelled(declared) == spelled(wanted)
+    with suppress(ValueError):
+        if type(declared) in (int, float):
+            return declared == float(spelled(wanted))
+    return spelled(declared) == spelled(wanted)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from shillscan.intervals import interval, paired_p
 from shillscan.studies.declaration import Part
-from shillscan.studies.grid import is_setting, spelled
+from shillscan.studies.grid import UNSET, is_setting, spelled
 from shillscan.studies.harvest import Harvest
 from shillscan.studies.kinds import Metric
 
@@ -31,7 +31,7 @@ class PartResult:
 
     @property
     def headline(self) -> pd.DataFrame:
-        """The summary's rows that figures and findings use: for an audit, K = 10 in the audience."""
+        """The summary's rows that figures and findings use: in an audit, target users at K = 10."""
         rows = self.tables["summary"]
         for axis, value in self.part.kind.measured.items():
             rows = rows if value is None else rows[rows[axis] == value]
@@ -44,7 +44,7 @@ def tabulate(part: Part, harvest: Harvest) -> dict[str, pd.DataFrame]:
     for name, rows in harvest.rows.items():
         if not rows:
             continue
-        defaults = {axis: "default" for axis in part.values if is_setting(axis)}
+        defaults = {axis: UNSET[0] for axis in part.values if is_setting(axis)}
         table = pd.DataFrame([defaults | row for row in rows])
         first = [axis for axis in (*cell, "seed") if axis in table]
         table = table[first + [column for column in table if column not in first]]
