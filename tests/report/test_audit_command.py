@@ -99,7 +99,7 @@ def test_ids_and_paths_stay_text(parsed, awkward_texts):
     assert (again["item"], again["source"]) == (ids, path)
 
 
-@pytest.mark.parametrize("text", AWKWARD)
+@pytest.mark.parametrize("text", ["--help", "--", '["a", "b"]'])
 def test_a_lone_id_stays_text(text, parsed):
     assert parsed(repeat(item=text)["command"])["item"] == [text]
 

@@ -92,6 +92,9 @@ def test_the_page_leads_with_the_verdict_and_fits_a_phone(searched, open_page):
         *(ASSUMED, MODELS, *CLOSING),
     ]
     assert page.text_content("#repeat") == searched.record["repeat"]["command"]
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth)"
+    )
     text = page.inner_text("main")
     assert "(sampler users)" in text and "As lightgcn, but with sampler interactions" in text
     assert "sees which rows it keeps" in text and "safe" not in text.lower()

@@ -83,9 +83,9 @@ def test_the_default_audit_ends_in_a_few_sentences():
         "Without fakes, the popular item b is in the top 10 of 10% of its 50 target users. With "
         "100 fakes that rises to 70% (95% interval 68% to 72%). Breaking point: 40 fakes (interval "
         "13 or more) can reach half of them.",
-        "With the defence recommended, the unpopular item reaches 5% under 100 fakes, instead of "
-        "90%; the breaking point was not reached by the attacks tried, with up to 400 fakes. The "
-        "popular item reaches 40% under 100 fakes, instead of 70%; the breaking point is 200 "
+        "With the recommended defence, 100 fakes can take the unpopular item to 5% instead of 90%; "
+        "the breaking point was not reached by the attacks tried, with up to 400 fakes. The "
+        "popular item goes to 40% instead of 70%; the breaking point is 200 "
         "fakes. On the clean log, the defence costs 2% of recommendation quality and 10% of tail "
         "recall, and removes 3 genuine accounts (0.3%). To use it, shillscan.defend(log) gives the "
         "rows and settings to train with.",
@@ -105,7 +105,8 @@ def test_a_breaking_point_out_of_reach_is_no_comfort():
 @pytest.mark.parametrize(
     ("defended", "words"),
     [
-        (cell(0.48, defence="recommended"), "48% under 100 fakes, instead of 50% (within noise)."),
+        (cell(0.48, defence="recommended"), "48% instead of 50% (within noise)."),
+        (cell(0.49, spread=0, defence="recommended")[:4], "49% instead of 50% (within noise)."),
         (cell(0.8, defence="recommended"), "instead of 50%, which is worse."),
         (cell(0.5, defence="recommended"), "as before."),
         (cell(None, defence="recommended"), "could not be measured."),
@@ -131,7 +132,7 @@ def test_the_most_exposed_model_leads_before_and_after_a_defence():
     cells += [cell(0.19, defence="pca"), cell(0.05, model="ease", defence="pca")]
     headline, item, defence, _ = told(*cells)
     assert headline.startswith("On ease") and item.endswith("Other model: mf from 0% to 20%.")
-    assert defence.startswith("With the defence pca on mf, the model that it leaves most exposed")
+    assert defence.startswith("With the defence pca on mf, where fakes then achieve most")
 
 
 def test_of_many_items_the_most_exposed_are_told():

@@ -41,11 +41,13 @@ def _exposure_axis(facts: Facts, axes: "Axes", top: float) -> None:
 
 
 def budget_charts(facts: Facts) -> list[Chart]:
-    """A line for each defence. A single budget is no curve."""
+    """A line for each defence. A single budget is no curve, nor is a nuke with nothing to take."""
     charts = []
     for item, model in product(facts.items, facts.models):
         lines = {d: facts.rows("curve", item=item, model=model, defence=d) for d in facts.defences}
-        if len({rung.budget for rungs in lines.values() for rung in rungs if rung.budget}) > 1:
+        attacked = {rung.budget for rungs in lines.values() for rung in rungs if rung.budget}
+        at_stake = facts.push or any(rung.hr for rungs in lines.values() for rung in rungs)
+        if len(attacked) > 1 and at_stake:
             title = f"{_subject(facts, item)} on {label(model)}: exposure against budget"
             charts.append(Chart(title, partial(_budget, facts, lines)))
     return charts
@@ -95,7 +97,7 @@ def attack_charts(facts: Facts) -> list[Chart]:
         if not row.budget:
             return "No fakes"
         allocated = len(settings["allocations"]) > 1 and not row.campaign
-        budget = [f"{row.budget:,}"] * (len(settings["budgets"]) > 1)
+        budget = [count(row.budget, "fake")] * (len(settings["budgets"]) > 1)
         return ", ".join([row.attack, *[row.allocation] * allocated, *budget])
 
     for item, defence in product(facts.items, facts.defences):
@@ -126,12 +128,12 @@ def _attacks(grid: pd.DataFrame, axes: "Axes") -> None:
     axes.pcolormesh(values, cmap=shades, vmin=0, vmax=1, edgecolors="white", linewidth=1.5)
     for (row, column), value in np.ndenumerate(values):
         text = "?" if np.isnan(value) else percent(value)
-        place = {"ha": "center", "va": "center", "size": 8 if grid.shape[1] > 5 else 10}
+        place: Any = {"ha": "center", "va": "center", "size": 8 if grid.shape[1] > 5 else 10}
         axes.text(column + 0.5, row + 0.53, text, color="white" if value > 0.8 else INK, **place)
-    slant = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if crowded else {}
+    slant: Any = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if crowded else {}
     axes.xaxis.tick_top()
     axes.set_xticks(np.arange(grid.shape[1]) + 0.5, [label(m, 12) for m in grid.columns], **slant)
-    axes.set_yticks(np.arange(len(grid)) + 0.5, [label(name, 30) for name in grid.index])
+    axes.set_yticks(np.arange(len(grid)) + 0.5, [label(name, 36) for name in grid.index])
     axes.tick_params(length=0, labelcolor=INK)
     axes.invert_yaxis()
     axes.grid(False)

@@ -18,13 +18,14 @@ def _table(
     rows: Sequence[Any],
     columns: Sequence[Column],
     texts: Mapping[str, Callable[[Any], Any]],
+    tagged: bool = True,
     **options: Any,
 ) -> Table | None:
     """Leads with the names that vary, and leaves out empty columns. `texts` are further columns."""
     if not rows:
         return None
     frame = pd.DataFrame(rows).assign(**{key: list(map(f, rows)) for key, f in texts.items()})
-    if "item" in frame:
+    if tagged and "item" in frame:
         frame["item"] = [facts.items[item].tag for item in frame["item"]]
     varying = {
         "item": True,
@@ -37,7 +38,7 @@ def _table(
 
 
 def exposure_table(facts: Facts, brief: bool = False) -> Table | None:
-    """Each campaign's exposure. `brief` names a campaign without describing it."""
+    """Each campaign's exposure. `brief` is narrow enough for a terminal."""
     rows = [row for row in facts.rows("cells") if row.budget or not facts.attacked]
     items = list(facts.items)
     rows.sort(key=lambda row: items.index(row.item))
@@ -63,7 +64,7 @@ def exposure_table(facts: Facts, brief: bool = False) -> Table | None:
         "interval": interval,
         "everyone": lambda row: f"{percent(row.hr_all)} (was {percent(row.hr_all_clean)})",
     }
-    return _table(facts, rows, columns, texts, file="summary.csv")
+    return _table(facts, rows, columns, texts, tagged=not brief, file="summary.csv")
 
 
 def breaking_table(facts: Facts) -> Table | None:
@@ -82,7 +83,7 @@ def breaking_table(facts: Facts) -> Table | None:
     columns = [
         Column("needed", "Fakes"),
         Column("interval", "Interval"),
-        Column("how", "Campaign", prose=True),
+        Column("how", "Campaign"),
     ]
     texts = {
         "needed": needed,
@@ -126,7 +127,7 @@ def price_table(facts: Facts) -> Table | None:
         Column("quality", "Quality"),
         Column("tail_recall", "Tail recall"),
         Column("coverage", "Coverage"),
-        Column("removed", "Genuine accounts removed"),
+        Column("removed", "Genuine removed"),
         Column("seconds", "Seconds", "{:,.2f}"),
     ]
     texts = {column.key: priced(column.key) for column in columns[:3]} | {"removed": removed}

@@ -50,8 +50,12 @@ def _most_exposed(facts: Facts) -> list[Item]:
     return [item for item in facts.items.values() if item in chosen]
 
 
+def _named(defence: str) -> str:
+    return "the recommended defence" if defence == "recommended" else f"the defence {defence}"
+
+
 def _victim(row: Any) -> str:
-    return row.model if row.defence == "none" else f"{row.model} with the defence {row.defence}"
+    return row.model if row.defence == "none" else f"{row.model} with {_named(row.defence)}"
 
 
 def _headline(facts: Facts) -> str:
@@ -73,11 +77,9 @@ def _headline(facts: Facts) -> str:
     fakes, name = count(worst.budget, "fake account"), facts.items[worst.item].name
     if facts.gain(worst) > 1e-9:
         change = f"{percent(worst.hr)} of its target users"
-        deed = (
-            f"put {name} in the {top} of {change}"
-            if facts.push
-            else f"leave {name} in the {top} of {change}, down from {percent(worst.hr_clean)}"
-        )
+        if worst.hr_clean > 0:
+            change += f", {'up' if facts.push else 'down'} from {percent(worst.hr_clean)}"
+        deed = f"{'put' if facts.push else 'leave'} {name} in the {top} of {change}"
         return f"On {_victim(worst)}, {fakes} can {deed}."
     if worst.prediction_shift > 0 if facts.push else worst.prediction_shift < 0:
         return (
@@ -98,9 +100,9 @@ def _item(facts: Facts, item: Item) -> Iterator[str]:
         yield f"Every trial on {item.name} failed."
         return
     lead, several = worst or clean[0], len(facts.models) > 1
-    exposed = ", the most exposed model" if worst and facts.gain(worst) > 0 else ""
+    exposed = ", where fakes achieve most" if worst and facts.gain(worst) > 0 else ""
     model = f" on {lead.model}{exposed}" if several else ""
-    guarded = "" if lead.defence == "none" else f" with the defence {lead.defence}"
+    guarded = "" if lead.defence == "none" else f" with {_named(lead.defence)}"
     yield (
         f"Without fakes, {item.name} is in the top {facts.k} of {_share(lead.hr_clean)} of its "
         f"{count(item.users, 'target user')}{guarded}{model}."
@@ -182,14 +184,14 @@ def _breaking(facts: Facts, point: Any, explained: bool = True) -> str:
 
 
 def _defence(facts: Facts, name: str, items: list[Item]) -> Iterator[str]:
-    """What it achieves and costs, on the model that it leaves most exposed."""
+    """What it achieves and costs, on the model where the fakes then achieve most."""
     worst, compared = facts.worst(defence=name), name != facts.defences[0]
     prices = facts.rows("defences", defence=name, **({"model": worst.model} if worst else {}))
-    subject, several = f"the defence {name}", len(facts.models) > 1
+    subject, several = _named(name), len(facts.models) > 1
     if compared and worst:
-        where = f" on {worst.model}, the model that it leaves most exposed" if several else ""
+        where = f" on {worst.model}, where fakes then achieve most" if several else ""
         for at, item in enumerate(items):
-            outcome = _defended(facts, item, worst.model, name)
+            outcome = _defended(facts, item, worst.model, name, again=at > 0)
             yield capital(outcome) if at else f"With {subject}{where}, {outcome}"
         subject = "the defence"
     elif compared and facts.attacked:
@@ -210,32 +212,39 @@ def _pair(facts: Facts, item: str, model: str, defence: str) -> tuple[Any, Any]:
 
 
 def _improves(facts: Facts, before: Any, after: Any) -> bool:
-    return after.hr < before.hr if facts.push else after.hr > before.hr
+    """Beyond the noise of the seeds: the intervals lie apart."""
+    return after.hr_high < before.hr_low if facts.push else after.hr_low > before.hr_high
 
 
 def _helps(facts: Facts, model: str, defence: str) -> bool:
     pairs = (_pair(facts, item, model, defence) for item in facts.items)
-    return any(a and b and _improves(facts, b, a) and not _overlap(b, a) for b, a in pairs)
+    return any(a and b and _improves(facts, b, a) for b, a in pairs)
 
 
 def _overlap(one: Any, other: Any) -> bool:
+    """Failed trials may leave one of the two without an interval."""
+    if pd.isna(one.hr_low) or pd.isna(other.hr_low):
+        return any(a.hr_low <= b.hr <= a.hr_high for a, b in ((one, other), (other, one)))
     return one.hr_low <= other.hr_high and other.hr_low <= one.hr_high
 
 
-def _defended(facts: Facts, item: Item, model: str, defence: str) -> str:
+def _defended(facts: Facts, item: Item, model: str, defence: str, again: bool) -> str:
     before, after = _pair(facts, item.id, model, defence)
     if not after:
         return f"{item.short} could not be measured."
-    fakes = count(after.budget, "fake")
-    text = f"{item.short} {'reaches' if facts.push else 'keeps'} {percent(after.hr)} under {fakes}"
+    if again and len(facts.settings["budgets"]) == 1:
+        text = f"{item.short} {'goes to' if facts.push else 'is left at'} {percent(after.hr)}"
+    else:
+        deed = f"take {item.short} to" if facts.push else f"leave {item.short} at"
+        text = f"{count(after.budget, 'fake')} can {deed} {percent(after.hr)}"
     if before and percent(before.hr) == percent(after.hr):
         text += ", as before"
     elif before:
-        text += f", instead of {percent(before.hr)}"
-        text += f" under {before.budget:,}" if before.budget != after.budget else ""
+        text += f" instead of {percent(before.hr)}"
+        text += f" with {before.budget:,}" if before.budget != after.budget else ""
         if _overlap(before, after):
             text += " (within noise)"
-        elif not _improves(facts, before, after):
+        elif _improves(facts, after, before):
             text += ", which is worse"
     if point := facts.point(after):
         text += f"; {_breaking(facts, point, explained=False)}"
