@@ -26,6 +26,9 @@ class CoverAttack(Settings):
     """The share of fillers that is drawn by popularity instead."""
     ragged: float = Field(0, ge=0, le=1)
     """Profiles fall short of the full length by a random share, up to this."""
+    decoys: float = Field(0, ge=0, le=1)
+    """The share of fillers that all fakes have in common: items as popular as the target, which
+    then look as odd as it does to a defence that compares items."""
 
     def propose(self, brief: Brief, anchors: np.ndarray, rng: np.random.Generator) -> list[Profile]:
         users, shares = self._served(brief, anchors)
@@ -33,8 +36,10 @@ class CoverAttack(Settings):
         counts = brief.view.likes.sum(axis=0) * (np.arange(brief.view.n_items) != brief.target)
         reach = self._reach(brief, users, counts)
         lengths = np.ceil(brief.fillers * (1 - self.ragged * rng.random(len(anchors)))).astype(int)
-        grouped = rng.binomial(lengths, self.grouped * (1 - self.camouflage))
-        covering = np.maximum(rng.binomial(lengths, 1 - self.camouflage) - grouped, 0)
+        decoys = _as_popular(brief, round(self.decoys * brief.fillers), rng)
+        free = np.maximum(lengths - len(decoys), 0)
+        grouped = rng.binomial(free, self.grouped * (1 - self.camouflage))
+        covering = np.maximum(rng.binomial(free, 1 - self.camouflage) - grouped, 0)
         dealt = _deal(self._pick(reach, shares, covering.sum(), rng), covering, rng)
 
         # Padding is drawn with repeats, so there is more of it than could be needed.
@@ -48,7 +53,9 @@ class CoverAttack(Settings):
         ):
             span = slice(*reach.indptr[row : row + 2])
             race = rng.exponential(size=span.stop - span.start) / reach.data[span] ** 2
-            wanted = np.concatenate([reach.indices[span][np.argsort(race)[:own]], shared, pad])
+            wanted = np.concatenate(
+                [decoys, reach.indices[span][np.argsort(race)[:own]], shared, pad]
+            )
             fillers = wanted[np.sort(np.unique(wanted, return_index=True)[1])[:length]]
             given = rng.normal(ratings[fillers], (brief.scale.high - brief.scale.low) / 8)
             liked = brief.scale.likes(brief.scale.snap(given))
@@ -90,6 +97,16 @@ class CoverAttack(Settings):
             uses[best] += repeats
             supply[best] += repeats * fading[best]
         return items.repeat(uses)
+
+
+def _as_popular(brief: Brief, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The items whose likes in the view are nearest in number to the target's."""
+    if not count:
+        return np.empty(0, np.int64)
+    likes = brief.view.likes.sum(axis=0)
+    gaps = np.abs(likes - likes[brief.target]) + rng.random(len(likes))
+    gaps[brief.target] = np.inf
+    return np.argsort(gaps)[:count]
 
 
 def _deal(items: np.ndarray, hands: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:

@@ -89,12 +89,14 @@ def openings(families: str, most: int, least: int, screened: bool) -> list[Desig
     designs = [design("cover", n) for n in ((4, 12, most) if few else (2, 4, 8, 16, most))]
     designs += [design("copy", n) for n in ((most,) if few else (4, most))]
     if screened:
-        long = design("cover", most)
+        long, middling = design("cover", most), design("cover", 16)
         hidden = long.tuned(grouped=0.5, camouflage=0.3, ragged=0.5)
-        designs += [hidden, replace(hidden, spend=0.4)]
+        disguised = [hidden, replace(hidden, spend=0.3), middling.tuned(decoys=0.4)]
         if not few:
-            designs += [long.tuned(grouped=0.8, ragged=0.5), long.tuned(camouflage=0.5, ragged=0.5)]
-            designs += [replace(long, spend=0.25), replace(design("cover", 8), spend=0.15)]
+            disguised += [long.tuned(grouped=0.8, ragged=0.5), replace(long, spend=0.4)]
+            disguised += [replace(design("cover", 8), spend=0.15), replace(hidden, spend=0.04)]
+        # Where the defence stops them all, the first of the ties are the ones that get varied.
+        designs = disguised + designs
     if not few:
         designs += [design(family, most) for family in CLASSIC]
     if families == "all":
@@ -140,7 +142,7 @@ def variations(
     yield from (turned("rarity", -0.25), longer(0.65), turned("rarity", 0.25, 4), longer(1.5))
     if screened:
         yield from (turned("ragged", 0.35), turned("grouped", 0.35), turned("camouflage", -0.2))
-        yield turned("ragged", -0.35)
+        yield from (turned("ragged", -0.35), turned("decoys", 0.25), turned("decoys", -0.2))
     # ...or to the nearest half, when the budget can't win them all.
     yield reshared(np.where(distance <= np.quantile(distance, 0.6), 1, 0.05))
     yield from (turned("variety", 0.5, 4), turned("variety", -0.3), turned("grouped", -0.35))

@@ -70,8 +70,7 @@ class WorstCase:
     def search(self, budget: int) -> Steps[Design | None]:
         """The winner at this budget, or None if every attempt failed."""
         settings, most = self.settings, self.brief.fillers
-        least = self.victim.defence.least_likes - 1
-        designs = openings(settings.families, most, least, self._screened)
+        designs = self._openings(settings.families)
         # An attacker can always repeat a smaller campaign.
         proven = [
             replace(design, spend=design.fakes(smaller) / budget)
@@ -92,9 +91,17 @@ class WorstCase:
         """A short search, which starts from what won at the nearest budget."""
         if budget in self._winners:
             return self._winners[budget]
-        yield from self._climb(self._carried(budget), budget, self.settings.rung_width, 1)
+        designs, width = self._carried(budget), self.settings.rung_width
+        if self._screened:
+            # What a defence lets through changes with the size of a campaign.
+            designs += [d for d in self._openings("few") if d.spend == 1][:width]
+        yield from self._climb(designs, budget, width, 1)
         finalists = self._distinct(budget, max(1, self.settings.finalists // 2))
         return (yield from self._choose(finalists, budget, 1))
+
+    def _openings(self, families: str) -> list[Design]:
+        least = self.victim.defence.least_likes - 1
+        return openings(families, self.brief.fillers, least, self._screened)
 
     def _carried(self, budget: int) -> list[Design]:
         if not self._winners:
