@@ -52,8 +52,9 @@ def load_injection(source: Injection | str | os.PathLike[str], number: int) -> I
         if (name := f"renamed{suffix}.csv") in record["files"]:
             renamed = _table(Path(source, name), ["user", "original"])
     given = (record["data"]["log"]["reading"] or {}).get("options", {})
-    like_rule = {key: given[key] for key in ("scale",) if key in given}
-    log = read_log(rows, layout=None if isinstance(source, Injection) else "table", **like_rule)
+    log = read_log(
+        rows, layout=None if isinstance(source, Injection) else "table", scale=given.get("scale")
+    )
     [log] = align([log], [target["item"] for target in settings["targets"]])
     ids = pd.Index(log.user_ids, dtype=object)
     is_fake = ids.isin(labels["user"][labels["label"].astype(str) == "1"])
