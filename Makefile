@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test browser
+.PHONY: demo test wheel browser
 
 demo: .venv/.product
 	$(BIN)/shillscan demo
@@ -12,6 +12,14 @@ test: .venv/.dev browser
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# Builds the wheel, and runs its demo in a fresh environment without the extras.
+wheel:
+	rm -rf dist .venv-wheel
+	$(PYTHON) -m venv .venv-wheel
+	.venv-wheel/bin/pip wheel --quiet --no-deps --wheel-dir dist .
+	.venv-wheel/bin/pip install --quiet dist/shillscan-*.whl
+	cd .venv-wheel && bin/shillscan demo
 
 # The reports' tests drive the system's Chromium.
 browser:
