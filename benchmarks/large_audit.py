@@ -61,7 +61,7 @@ def measure(path: Path, model: str, defence: str, steps: int) -> dict[str, float
     import psutil
 
     import shillscan
-    from shillscan.auditing import memory
+    from shillscan.auditing import memory, trials
     from shillscan.models.engine import Engine
 
     def cell(source, item):
@@ -77,15 +77,25 @@ def measure(path: Path, model: str, defence: str, steps: int) -> dict[str, float
         figures["step_s"] = (time.process_time() - started) / (steps + 0.5)
         return vectors
 
+    def ranked(*arguments, **options):
+        started = time.process_time()
+        ranks = rank(*arguments, **options)
+        figures["ranking_s"] = time.process_time() - started
+        return ranks
+
     def estimated(*arguments):
         need = estimate(*arguments)
         figures["estimate_gb"] = (psutil.Process().memory_info().rss + need) / 1e9
         return need
 
     cell(shillscan.generate_log(300, 200)[0], "i007")  # Loads the kernels.
-    figures, train, estimate = {}, Engine.run, memory.trial_bytes
+    figures, train, rank, estimate = {}, Engine.run, trials.rank_items, memory.trial_bytes
     item, started = str(pd.read_parquet(path, columns=["item"])["item"][0]), time.process_time()
-    with patch.object(Engine, "run", timed), patch.object(memory, "trial_bytes", estimated):
+    with (
+        patch.object(Engine, "run", timed),
+        patch.object(trials, "rank_items", ranked),
+        patch.object(memory, "trial_bytes", estimated),
+    ):
         cell(path, item)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     return figures | {"peak_gb": peak / 1e9, "cell_s": time.process_time() - started}

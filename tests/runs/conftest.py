@@ -1,4 +1,5 @@
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -93,12 +94,33 @@ def tiny_table():
     return table
 
 
-@pytest.fixture
-def site(tmp_path, tiny_table, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    # Drawing the report would take most of these tests' time.
-    monkeypatch.setattr("shillscan.api.audit.audit_page", lambda *_: "")
-    yield Site(tmp_path, tiny_table)
+@contextmanager
+def open_site(path, table):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(path)
+        patch.syspath_prepend(path)
+        patch.setattr(sys, "dont_write_bytecode", True)
+        # Wording and drawing the findings would take most of these tests' time.
+        patch.setattr("shillscan.api.audit.audit_page", lambda *_, **__: "")
+        patch.setattr("shillscan.api.audit.verdict", lambda *_, **__: [])
+        yield Site(path, table)
     sys.modules.pop("mine", None)
+
+
+@pytest.fixture
+def site(tmp_path, tiny_table):
+    with open_site(tmp_path, tiny_table) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory, tiny_table):
+    """The folder of a local run that nothing disturbed."""
+    with open_site(tmp_path_factory.mktemp("unbroken"), tiny_table) as opened:
+        assert opened.audit() == 0 and len(opened.fits()) == 6
+    return opened.path / "out"
+
+
+@pytest.fixture(scope="session")
+def expected(unbroken):
+    return (unbroken / "results.csv").read_text()

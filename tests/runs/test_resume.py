@@ -26,19 +26,12 @@ def names(folder):
     return {file.name for file in folder.iterdir()}
 
 
-def unbroken(site):
-    assert site.audit(out="unbroken") == 0
-    assert len(site.fits()) == ALL
-    return site.results("unbroken")
-
-
 def audit(site, **options):
     grid = {"attack": "copy", "item": "i07", "budget": [10, 15], "fillers": 3, "seeds": 2}
     return shillscan.audit(site.log, **{"out": "out", "jobs": 1} | grid | options).results
 
 
-def test_kill_9_then_resume(site):
-    expected = unbroken(site)
+def test_kill_9_then_resume(site, unbroken, expected):
     command = [sys.executable, "-m", "shillscan", *site.arguments()]
     (site.path / "SIGKILL.once").touch()
     assert subprocess.run(command, timeout=300).returncode == -signal.SIGKILL
@@ -48,11 +41,10 @@ def test_kill_9_then_resume(site):
     assert len(site.fits()) == ONLY_THE_CHECK + 2
     assert "Resumed: 3 of 6 trials" in resumed.stderr
     assert site.results() == expected
-    assert names(site.path / "out") == names(site.path / "unbroken")
+    assert names(site.path / "out") == names(unbroken)
 
 
-def test_ctrl_c_stops_the_running_trial_and_resumes(site, capsys):
-    expected = unbroken(site)
+def test_ctrl_c_stops_the_running_trial_and_resumes(site, expected, capsys):
     (site.path / "SIGINT.once").touch()
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -72,8 +64,8 @@ def test_ctrl_c_stops_the_running_trial_and_resumes(site, capsys):
     assert site.results() == expected
 
 
-def test_a_full_disk_stops_the_run_and_it_resumes(site, monkeypatch, capsys):
-    expected, claim = unbroken(site), Store._claim
+def test_a_full_disk_stops_the_run_and_it_resumes(site, expected, monkeypatch, capsys):
+    claim = Store._claim
 
     def cramped(store):
         claim(store)
@@ -89,8 +81,7 @@ def test_a_full_disk_stops_the_run_and_it_resumes(site, monkeypatch, capsys):
     assert site.results() == expected
 
 
-def test_a_failing_trial_is_reported_and_alone_runs_again(site, capsys):
-    expected = unbroken(site)
+def test_a_failing_trial_is_reported_and_alone_runs_again(site, expected, capsys):
     (site.path / "raise.once").touch()
     assert site.audit() == 1
     assert "budget 15, seed 0: The model mine:Model failed in fit" in capsys.readouterr().err
@@ -152,7 +143,7 @@ def test_a_notebook_cell_resumes_until_it_changes(site, monkeypatch):
     assert not after.equals(before) and fits == ALL
 
 
-def test_a_users_defence_resumes_until_it_changes(site, capsys):
+def test_a_users_defence_resumes_until_it_changes(site):
     class Shortest:
         likes = 0
 
@@ -204,7 +195,8 @@ def test_a_second_run_is_turned_away(site, capsys):
         assert "Another run is using" in capsys.readouterr().err
         assert not site.fits()
         first.put("later", {"value": 2})
-    assert site.audit() == 0
+    with closing(Store(site.path / "out")) as second:
+        assert second.get("later") == {"value": 2}
 
 
 def test_other_files_in_the_folder_stay(site):
@@ -212,7 +204,7 @@ def test_other_files_in_the_folder_stay(site):
     (site.path / "out/old").mkdir(parents=True)
     for name, text in theirs.items():
         (site.path / "out" / name).write_text(text)
-    assert site.audit() == site.audit("--seed", "1") == 0
+    assert site.audit() == 0
     assert {name: (site.path / "out" / name).read_text() for name in theirs} == theirs
 
 

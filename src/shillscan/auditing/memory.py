@@ -64,6 +64,10 @@ def _model_bytes(log: Log, model: Recommender) -> int:
     return _TO_LIST_AN_ITEM * log.n_users * min(KEPT, log.n_items)
 
 
+def _size(count: float) -> str:
+    return f"{count / GIB:,.1f} GiB" if count >= GIB else f"{count / 2**20:,.0f} MiB"
+
+
 def fit_in_memory(
     log: Log, models: Mapping[str, Recommender], defences: Mapping[str, Defence], runner: Runner
 ) -> None:
@@ -72,7 +76,7 @@ def fit_in_memory(
     needs = {name: trial_bytes(log, model, screens) for name, model in models.items()}
     name, need = max(needs.items(), key=lambda entry: entry[1])
     free = free_memory()
-    sizes = f"needs about {need / GIB:,.2f} GiB, and {free / GIB:,.2f} GiB are free"
+    sizes = f"needs about {_size(need)}, and {_size(free)} are free"
     if need > free:
         smaller = " or --model itemknn" * isinstance(models[name], EASE)
         raise InputError(
