@@ -41,6 +41,8 @@ class Plan:
     targets: int = 1
     burst: bool = False
     """Whether a fake's rows are 1 to 5 seconds apart, or have a real account's times."""
+    campaigns: int = 1
+    """How many such campaigns to plant, each with its own sources and targets."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,11 @@ class Planter:
         self.rows = log.items.tolist()
 
     def plant(self, plan: Plan, seed: int) -> Planted:
-        fakes, times, targets = self.campaign(plan, seed)
-        hidden = disguise(append_fakes(self.log, fakes, times), self.log.n_users, seed)
+        log, targets = self.log, []
+        for number in range(plan.campaigns):
+            fakes, times, own = self.campaign(plan, seed * plan.campaigns + number)
+            log, targets = append_fakes(log, fakes, times), targets + own
+        hidden = disguise(log, self.log.n_users, seed)
         return Planted(hidden.log, hidden.is_fake, targets)
 
     def campaign(self, plan: Plan, seed: int) -> tuple[Fakes, np.ndarray | None, list[int]]:

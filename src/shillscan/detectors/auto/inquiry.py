@@ -27,7 +27,7 @@ SLIGHT = 0.06
 """Suspects with up to this share of the rows hardly colour a rehearsal, so it can be used again."""
 SUSPECT = 0.25
 """From this chance of taking part, an account no longer serves as an example of a genuine one."""
-NEWS = 0.15
+NEWS = 0.1
 """The models are learnt again if more than this share of the blamed weren't suspects."""
 BEYOND_CHANCE = 3
 """So many lenient findings are more than a clean log should give."""
@@ -62,12 +62,14 @@ class Inquiry:
             lenient = self._search(suspects, derive_seed(self.seed, "pass", number))
             sure = _discoveries(lenient.findings, false_share)
             many = len(lenient.findings) - len(sure) >= BEYOND_CHANCE
-            found = blamed(lenient.findings if many else sure, len(suspects), SUSPECT)
-            more = self._within_reason(known, found)
-            if (more & ~suspects).sum() <= NEWS * found.sum() or (number and not sure):
+            sure += self._further(sure, lenient)
+            findings = sure + (lenient.findings if many else [])
+            found = blamed(findings, len(known))
+            more = self._within_reason(known, blamed(findings, len(known), SUSPECT))
+            if (found & more & ~suspects).sum() <= NEWS * found.sum() or (number and not sure):
                 break
             suspects = more
-        return replace(lenient, findings=sure + self._further(sure, lenient))
+        return replace(lenient, findings=sure)
 
     def _further(self, findings: list[Finding], outcome: Outcome) -> list[Finding]:
         """The other targets of a campaign whose accounts each take only some of its targets.

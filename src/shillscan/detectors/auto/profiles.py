@@ -66,7 +66,7 @@ class Profiles:
         if len(parts) == 1:
             described = [self._describe(accounts)]
         else:
-            described = run_tasks(None, self._describe, parts, jobs)
+            described = run_tasks("Describing accounts", self._describe, parts, jobs)
         names = list(described[0])
         self.table = np.concatenate([table(described.pop(0)) for _ in parts])
         """Accounts x features."""

@@ -51,7 +51,8 @@ def rehearse(graph: Graph, campaigns: list[Campaign], seed: int, jobs: int) -> R
     def describe(world: tuple[int, list[Campaign]], threads: int) -> Rehearsal:
         return _describe(graph, world[1], generator(seed, "world", world[0]))
 
-    return combine(run_tasks(None, describe, list(enumerate(_share_out(graph, campaigns))), jobs))
+    worlds = list(enumerate(_share_out(graph, campaigns)))
+    return combine(run_tasks("Rehearsing campaigns", describe, worlds, jobs))
 
 
 def combine(rehearsals: list[Rehearsal]) -> Rehearsal:

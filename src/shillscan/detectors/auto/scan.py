@@ -32,10 +32,10 @@ class Scan:
         self.case, self.false_alarms = case, false_alarms
         self.notes = unused_snapshot(case)
         rng, n_users = generator(case.seed, "auto"), case.log.n_users
-        with stage("Describing the log"):
+        with stage("Indexing the log"):
             log = self._with_whole_times(case.log.latest, rng)
             self.graph = graph = Graph(log, count_levels(log), rng)
-            self.whole = Survey(graph, case.jobs) if can_survey(graph) else None
+        self.whole = Survey(graph, case.jobs) if can_survey(graph) else None
         self.scores, self.flagged = np.zeros(n_users), np.zeros(n_users, bool)
         self.expected_false = 0.0
         self.sentences: dict[int, str] = {}
@@ -63,10 +63,10 @@ class Scan:
                 "accounts rated alike."
             )
             return
-        with stage("Rehearsing campaigns"):
+        with stage("Making up campaigns"):
             simulator = Simulator(self.graph, generator(case.seed, "simulate"))
             made_up = simulator.campaigns(campaigns, leave_out)
-            inquiry = Inquiry(self.whole, case.labels, made_up, case.seed, case.jobs)
+        inquiry = Inquiry(self.whole, case.labels, made_up, case.seed, case.jobs)
         with stage("Screening items"):
             suspects = inquiry.screen()
         with stage("Searching for campaigns"):

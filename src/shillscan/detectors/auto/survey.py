@@ -30,7 +30,7 @@ class Survey:
         parts = [self.cohorts.take(part) for part in batches(self.sizes)]
         self.features: Features = stack(
             run_tasks(
-                None,
+                "Describing items",
                 lambda part, _: Members(self.profiles, part).cohort_features(),
                 parts,
                 jobs,
