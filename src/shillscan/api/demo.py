@@ -11,6 +11,9 @@ from shillscan.api.inject import Injection, inject
 from shillscan.api.scan import ScanResult, scan
 from shillscan.log import generate_log
 
+_SHORTCUTS = {"model.steps": 96, "model.decay": 8e-3, "search.ceiling": 120}
+"""An audit of a real log settles its own schedule, and tries larger budgets."""
+
 
 @dataclass(frozen=True, eq=False)
 class Demo:
@@ -58,7 +61,7 @@ def demo(
         item=planted.record["settings"]["targets"][0]["item"],
         budget=60,
         seeds=3,
-        settings=for_audit,
+        settings=_SHORTCUTS | for_audit,
         seed=seed,
         jobs=jobs,
         out=folder("audit"),

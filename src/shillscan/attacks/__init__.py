@@ -1,12 +1,14 @@
 """Attacks: from the attacker's view and some anchors to fake profiles."""
 
+from typing import Any
+
 from shillscan.attacks.copy import CopyAttack
 from shillscan.attacks.cover import CoverAttack
 from shillscan.attacks.heuristics import AverageAttack, BandwagonAttack, RandomAttack, SegmentAttack
 from shillscan.attacks.neural.attackers import AIA, AUSH, DADA, WGAN, DADADict, DADADiv, LegUP
 from shillscan.attacks.protocol import Attack, Brief, Fakes, Goal, Profile, make_fakes
 
-ATTACKS = {
+ATTACKS: dict[str, Any] = {
     "random": RandomAttack,
     "average": AverageAttack,
     "bandwagon": BandwagonAttack,

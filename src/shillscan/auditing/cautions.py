@@ -20,12 +20,13 @@ def cautions(plan: Plan, outcome: Outcome) -> list[str]:
         if defence.least_likes > longest
     ]
     results = outcome.tables["results"]
-    served = results[results["audience"] == "target"].groupby(["defence", "item"], sort=False)
+    targeted = results[results["audience"] == "target"]
+    served = targeted.groupby(["defence", "item"], as_index=False)["audience_served"].min()
     sizes = {target.id: len(target.brief.audience) for target in plan.grid.targets}
     warnings += [
         f"The defence {defence} removes some of item {item}'s {sizes[item]} target users. Exposure "
         f"is measured on those left, as few as {fewest}."
-        for (defence, item), fewest in served["audience_served"].min().to_dict().items()
+        for defence, item, fewest in served.to_numpy()
         if fewest < _FEW_SERVED * sizes[item]
     ]
     warnings += [

@@ -92,7 +92,7 @@ class UbaSurrogate(_Uplift):
         )
 
 
-ALLOCATIONS = {
+ALLOCATIONS: dict[str, type[Allocation]] = {
     "all": AllUsers,
     "target": TargetUsers,
     "uba-paths": UbaPaths,

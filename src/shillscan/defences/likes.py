@@ -30,7 +30,7 @@ class SuspectLikes(Screen):
         traits = describe_likes(case.log, case.seed)
         compared = Comparison(traits, case.log.n_items)
         weights = np.ones(len(traits.items))
-        for item in np.flatnonzero(self.suspects(compared)):
+        for item in np.flatnonzero(self.suspects(compared)).tolist():
             own = weights[compared.likes_of(item)]
             for inside, usual in self._crowds(compared, item):
                 accounted = own[~inside].sum() * usual / (1 - usual)
