@@ -32,13 +32,15 @@ def main():
     data = load(arguments.data, "uba-ml1m")
 
     def trial_rate(name, model, seeds, **options):
-        """Reading the files and choosing the target are timed too."""
+        """An audit of one seed is subtracted, which leaves out reading the files."""
         settings = {f"model.{key}": getattr(model, key) for key in ("steps", "decay", "engine")}
         options |= {"model": name, "attack": "copy", "settings": settings}
-        audit_published_target(arguments.data, seeds=1, **options)
-        started = time.perf_counter()
-        result = audit_published_target(arguments.data, seeds=seeds, **options)
-        rate = 2 * seeds / (time.perf_counter() - started)
+        seconds = []
+        for count in (1, 1, 1 + seeds):
+            started = time.perf_counter()
+            result = audit_published_target(arguments.data, seeds=count, **options)
+            seconds.append(time.perf_counter() - started)
+        rate = 2 * seeds / (seconds[2] - seconds[1])
         [row] = hit_rates(result).query("attack == 'copy'").itertuples()
         return rate, f"{rate:.2f} trials/s, HR@10 {row.hr:.3f}, NDCG@20 {row.quality:.4f}"
 

@@ -5,7 +5,7 @@ Hu, Koren and Volinsky, "Collaborative Filtering for Implicit Feedback Datasets"
 
 from functools import partial
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -41,6 +41,8 @@ class ALS(Settings):
         return run_tasks(None, partial(self._train, log.likes), [seed], threads)[0]
 
     def _train(self, likes: sparse.csr_array, seed: int, threads: int) -> Factors:
+        assert self.confidence
+        confidence = float(self.confidence)
         size, width = self.dimensions, width_for(self.dimensions)
         users, items = (new_table(rows, width) for rows in likes.shape)
         # Users are solved first, so fits with and without fakes start alike.
@@ -51,8 +53,9 @@ class ALS(Settings):
             for matrix, vectors, fixed in ((likes, users, items), (likes.tocsc(), items, users))
         ]
 
-        def improve(side: tuple[np.ndarray, ...], rows: tuple[int, int], _: int) -> None:
-            improve_rows(*side, gram, self.confidence, *rows, width)
+        def improve(side: Any, rows: tuple[int, int], _: int) -> None:
+            starts, partners, vectors, fixed = side
+            improve_rows(starts, partners, vectors, fixed, gram, confidence, *rows, width)
 
         for side in sides * self.iterations:
             starts, _, vectors, fixed = side
