@@ -7,8 +7,8 @@ import pytest
 from shillscan.auditing.summary import price_defences, summarise
 from shillscan.auditing.workflow import TABLES
 from shillscan.report.audit_facts import Facts
-from shillscan.report.audit_words import percent
 from shillscan.report.verdict import verdict
+from shillscan.report.words import percent
 
 KINDS = {"a": "unpopular", "b": "popular"}
 NAMES = {"model": "mf", "defence": "none", "item": "a"}

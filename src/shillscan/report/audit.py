@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from shillscan.report import audit_charts, audit_setup, audit_tables
 from shillscan.report.audit_facts import Facts
-from shillscan.report.audit_words import count, listed, share_in_words
 from shillscan.report.charts import Chart, Figures
 from shillscan.report.page import render_page
 from shillscan.report.verdict import verdict
+from shillscan.report.words import count, listed, share_in_words
 
 MOST_CHARTS = 6
 """In each section of the page. `audit_figures` has them all."""

@@ -9,9 +9,9 @@ import pandas as pd
 
 from shillscan.report import drawing
 from shillscan.report.audit_facts import Facts
-from shillscan.report.audit_words import count, percent
 from shillscan.report.charts import Chart
 from shillscan.report.drawing import BLUE, GREY, INK, MUTED, RED, label
+from shillscan.report.words import count, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from shillscan.report.audit_facts import Facts
-from shillscan.report.audit_words import count, listed, percent
+from shillscan.report.words import count, listed, percent
 
 _TIMINGS = {
     "borrowed": "Each fake reuses the times of a real account, so its pace looks normal.",

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from shillscan.report.audit_facts import Facts
-from shillscan.report.audit_words import campaign, fakes_interval, interval, p_value, percent
 from shillscan.report.tables import Column, Table
+from shillscan.report.words import campaign, fakes_interval, interval, p_value, percent
 
 MOST_ATTEMPTS = 500
 _WHOLE = "{:,.0f}"

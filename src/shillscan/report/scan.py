@@ -16,6 +16,7 @@ from shillscan.report.page import render_page
 from shillscan.report.scan_charts import item_chart, score_chart, threshold
 from shillscan.report.standing import PRIOR_RATINGS, standing
 from shillscan.report.tables import Column, Table
+from shillscan.report.words import count, listed
 from shillscan.scanning import Findings
 
 MOST_CHARTS = 30
@@ -62,7 +63,7 @@ class Campaign:
         by_goal = {g: [t.name for t in self.targets if t.goal == g] for g in _PUSHING}
         parts = [_PUSHING[goal].format(_listed(names)) for goal, names in by_goal.items() if names]
         if self.further_targets:
-            parts.append(f"acting on {_count(self.further_targets, 'more item')}")
+            parts.append(f"acting on {count(self.further_targets, 'more item')}")
         return ", and ".join(parts)
 
 
@@ -78,19 +79,19 @@ class ScanReport:
         flagged, targets = int(accounts["flagged"].sum()), len(self._flagged_items)
         if not flagged and not targets:
             return [
-                f"The {self.detector} detector flags none of {_count(len(accounts), 'account')} "
-                f"and {_count(len(items), 'item')}. That doesn't prove the log clean: a small or "
+                f"The {self.detector} detector flags none of {count(len(accounts), 'account')} "
+                f"and {count(len(items), 'item')}. That doesn't prove the log clean: a small or "
                 "well-disguised campaign can pass."
             ]
         totals = (
-            f"The {self.detector} detector flags {flagged:,} of {_count(len(accounts), 'account')} "
-            f"({100 * flagged / len(accounts):.2f}%) and {_count(targets, 'item')}."
+            f"The {self.detector} detector flags {flagged:,} of {count(len(accounts), 'account')} "
+            f"({100 * flagged / len(accounts):.2f}%) and {count(targets, 'item')}."
         )
         doubt = _expected_false(self.findings.expected_false)
         if not self._campaigns:
             return [f"{totals} No campaign was found.", doubt]
         sizes, largest = self.findings.campaigns["accounts"], self._campaigns[0]
-        lead = f"{_count(sizes.iloc[0], 'account')} that {_seem(sizes.iloc[0])} to be"
+        lead = f"{count(sizes.iloc[0], 'account')} that {_seem(sizes.iloc[0])} to be"
         kind = "campaign" if self._calibrated else "possible campaign"
         found = (
             f"Found a {kind}:"
@@ -288,12 +289,7 @@ def _item_name(item: str, title: str) -> str:
 
 
 def _listed(names: Sequence[str], most: int = TARGETS_SHOWN) -> str:
-    parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return listed([*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names)
 
 
 def _seem(number: int) -> str:

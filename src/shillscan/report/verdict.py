@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shillscan.report.audit_facts import Facts, Item
-from shillscan.report.audit_words import (
+from shillscan.report.words import (
     campaign,
     capital,
     count,

@@ -1,4 +1,4 @@
-"""Figures and lists as an audit's sentences and tables write them."""
+"""Figures and lists as the reports' sentences and tables write them."""
 
 from collections.abc import Iterable
 from typing import Any
