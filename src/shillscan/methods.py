@@ -56,6 +56,8 @@ def find_factory(kind: str, choice: Any, registry: Mapping[str, Any]) -> Any:
         return None
     if ":" not in choice:
         return look_up(kind, choice, registry)
+    if (module := choice.rpartition(":")[0]).endswith(".py"):
+        raise InputError(f"Name the {kind}'s module, not its file: {Path(module).stem}:NAME.")
     # As with ``python -m``, a module beside the user's data can be named.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)

@@ -11,7 +11,7 @@ _GROUP = (0,)
 
 
 @subroutine
-def _scores_to_slopes(
+def scores_to_slopes(
     slopes: np.ndarray, likes: int, n_likes: int, n_others: int, bce_negatives: float
 ) -> None:
     """Replace the scores in rows `likes` and `likes` + 1 by the loss's derivatives."""
@@ -57,7 +57,7 @@ def user_gradients(
                 for slot in range(np.uint64(sizes[side])):
                     prefetch(vectors, items[side + np.uint64(2), slot], width)
                     slopes[side, slot] = total(vector * load(vectors, items[side, slot], width))
-            _scores_to_slopes(
+            scores_to_slopes(
                 slopes, 2 * group, sizes[2 * group], sizes[2 * group + 1], bce_negatives
             )
             for side in range(np.uint64(2 * group), np.uint64(2 * group + 2)):

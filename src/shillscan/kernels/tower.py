@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from shillscan.kernels.compiler import kernel, subroutine
-from shillscan.kernels.gradients import _scores_to_slopes
+from shillscan.kernels.gradients import scores_to_slopes
 from shillscan.kernels.propagation import Graph
 from shillscan.kernels.sampling import Sample, draw_sample
-from shillscan.kernels.training import Adam, _update
+from shillscan.kernels.training import Adam, adam_update
 from shillscan.kernels.vectors import LANES, Width, load, prefetch, store, total, zeros
 
 PAIRS = 2 * LANES
@@ -111,7 +111,7 @@ def differentiate(
         _forward(widths, weights, units)
         store(slopes, group, load(slopes, group, _PAIRS) + load(units, output, _PAIRS))
 
-        _scores_to_slopes(slopes, 2 * group, sizes[likes], sizes[2 * group + 1], bce_negatives)
+        scores_to_slopes(slopes, 2 * group, sizes[likes], sizes[2 * group + 1], bce_negatives)
         for side in range(2 * group, 2 * group + 2):
             for slot in range(np.uint64(sizes[side]), lanes):
                 slopes[side, slot] = 0
@@ -140,7 +140,7 @@ def descend(
     graph: Graph, adam: Adam, gradients: np.ndarray, packed: np.ndarray, step: int, width: Width
 ) -> None:
     """One step of Adam. `packed` gets a copy of the new weights, and `gradients` becomes zeros."""
-    _update(graph, adam, gradients, packed, step, 0, len(gradients), width)
+    adam_update(graph, adam, gradients, packed, step, 0, len(gradients), width)
     for row in range(len(gradients)):
         store(gradients, row, zeros(width))
 

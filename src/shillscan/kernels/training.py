@@ -48,7 +48,7 @@ class Shares(NamedTuple):
 
 
 @subroutine
-def _update(
+def adam_update(
     graph: Graph,
     adam: Adam,
     gradients: np.ndarray,
@@ -140,4 +140,4 @@ def train(
         spread = propagate(
             graph, gradients, scratch, result, first_row, last_row, barrier, threads, width
         )
-        _update(graph, adam, spread, inputs, step, first_update, last_update, width)
+        adam_update(graph, adam, spread, inputs, step, first_update, last_update, width)

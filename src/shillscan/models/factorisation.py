@@ -7,10 +7,9 @@ Network for Recommendation" (SIGIR 2020).
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from shillscan.kernels.adversary import Adversary
 from shillscan.log import Log
@@ -35,23 +34,10 @@ class Factors:
 
 class _Factorisation(SampledModel[Factors]):
     layers: int = Field(ge=0, le=8)
-    engine: Literal["compiled", "torch"] = "compiled"
-    """Both draw the same samples. Only PyTorch runs on a GPU, so `device` may overrule this."""
     adversarial: float = Field(0, ge=0, le=100)
     """The radius of adversarial training, which follows a warm-up of half the steps."""
     personal: float = Field(0, ge=0, le=100)
     """If above 0, the most that a user's own radius is multiplied by."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _cuda_implies_torch(cls, values: Any) -> Any:
-        on_gpu = isinstance(values, dict) and values.get("device") == "cuda"
-        return values | {"engine": "torch"} if on_gpu else values
-
-    def _torch_user(self) -> str | None:
-        if self.device == "cuda":
-            return "--device cuda"
-        return "model.engine=torch" if self.engine == "torch" else None
 
     def _train(self, fits: Sequence[Fit], threads: int) -> list[Factors]:
         if self.adversarial or not self._torch_user():

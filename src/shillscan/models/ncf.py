@@ -5,7 +5,6 @@ He et al., "Neural Collaborative Filtering" (WWW 2017).
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -33,8 +32,6 @@ class NeuMF(SampledModel[Scorer]):
     """The width of the tower's input: half from the user and half from the item."""
     layers: int = Field(2, ge=1, le=8, validate_default=True)
     """The tower's layers, each half as wide as the one before."""
-    engine: Literal["compiled", "torch"] = "compiled"
-    """A GPU always trains through PyTorch."""
 
     @field_validator("layers")
     @classmethod
@@ -42,11 +39,6 @@ class NeuMF(SampledModel[Scorer]):
         if info.data.get("tower", 2**layers) < 2**layers:
             raise ValueError(f"each layer halves the tower, so it needs a width of {2**layers}")
         return layers
-
-    def _torch_user(self) -> str | None:
-        if self.device == "cuda":
-            return "--device cuda"
-        return "model.engine=torch" if self.engine == "torch" else None
 
     def shared_weights(self) -> Tower:
         return Tower(self.tower // 2, self.layers, _SHARED_RATE if self.schedule == "fast" else 1.0)

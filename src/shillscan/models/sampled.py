@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from shillscan.errors import InputError
 from shillscan.extras import require_torch
@@ -53,10 +53,20 @@ class SampledModel(Settings, Generic[Fitted]):
     rate: float | None = Field(None, gt=0, le=100)
     """Adam's highest rate."""
     device: Literal["cpu", "cuda"] = "cpu"
+    engine: Literal["compiled", "torch"] = "compiled"
+    """Both draw the same samples. Only PyTorch runs on a GPU, so `device` may overrule this."""
 
-    @abstractmethod
+    @model_validator(mode="before")
+    @classmethod
+    def _cuda_implies_torch(cls, values: Any) -> Any:
+        on_gpu = isinstance(values, dict) and values.get("device") == "cuda"
+        return values | {"engine": "torch"} if on_gpu else values
+
     def _torch_user(self) -> str | None:
         """What messages call this model, if it trains through PyTorch."""
+        if self.device == "cuda":
+            return "--device cuda"
+        return "model.engine=torch" if self.engine == "torch" else None
 
     @abstractmethod
     def _train(self, fits: Sequence[Fit], threads: int) -> list[Fitted]:
