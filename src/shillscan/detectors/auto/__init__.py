@@ -9,9 +9,13 @@ from pydantic import Field, field_validator
 from shillscan.detectors.auto.simulate import FAMILIES, Family
 from shillscan.detectors.protocol import Case, Detection
 from shillscan.errors import InputError
+from shillscan.log import Log
+from shillscan.runs.room import GIB, OVERRIDE, free_memory
 from shillscan.settings import Settings
 
 FALSE_ALARMS = 0.1
+BYTES_A_ROW, BYTES_AN_ACCOUNT, BYTES_AN_ITEM = 200, 700, 250
+"""The memory that a scan takes besides its log, from benchmarks/large_scan.py."""
 
 
 class AutoDetector(Settings):
@@ -38,7 +42,19 @@ class AutoDetector(Settings):
 
         if not len(case.log):
             raise InputError("The log has no rows to scan.")
+        _check_memory(case.log)
         scan = Scan(case, self.false_alarms or FALSE_ALARMS)
         scan.search(self.campaigns, self.leave_out)
         scan.learn_from_labels(maximise_f1=self.false_alarms is None)
         return scan.detection()
+
+
+def _check_memory(log: Log) -> None:
+    need = BYTES_A_ROW * len(log) + BYTES_AN_ACCOUNT * log.n_users + BYTES_AN_ITEM * log.n_items
+    if need > (free := free_memory()):
+        raise InputError(
+            f"Scanning {len(log):,} rows of {log.n_users:,} accounts needs about "
+            f"{need / GIB:,.2f} GiB more memory, and {free / GIB:,.2f} GiB are free. Use a larger "
+            f"machine, or a shorter period of the log. To try anyway, set {OVERRIDE} to a larger "
+            "figure."
+        )

@@ -4,10 +4,12 @@ The cohort that gave a campaign away need not be its target: it may be camouflag
 accounts share, or one target of many.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from shillscan.detectors.auto.cohorts import MIN_SIZE
-from shillscan.detectors.auto.search import Finding
+from shillscan.detectors.auto.search import Finding, blamed
 from shillscan.detectors.auto.survey import Survey
 from shillscan.detectors.targets import MIN_COVERAGE
 
@@ -55,3 +57,32 @@ class Blame:
         further = order[self.influence[order] >= MIN_INFLUENCE]
         self.targets: list[int] = list(dict.fromkeys([*leads, *further]))
         """Each finding's likeliest target, and then the further ones."""
+
+
+def without_fillers(whole: Survey, findings: list[Finding]) -> list[Finding]:
+    """Drop the findings that most of their fakes merely passed through, on the way to a target.
+
+    Several campaigns together can make a popular filler stand out before any of their targets
+    does. Its fakes go to their targets' findings, and its other members are cleared.
+    """
+    graph = whole.graph
+    known = blamed(findings, graph.log.n_users)
+    cohorts = whole.cohorts.take(np.array([finding.cohort for finding in findings], int))
+    members = [cohort.accounts(graph) for cohort in cohorts.each()]
+    influence = [known[accounts].sum() for accounts in members] / graph.raters[cohorts.items]
+    explained, passed_on = np.zeros_like(known), np.zeros(len(known))
+    for at in np.flatnonzero(influence >= MIN_INFLUENCE):
+        explained[members[at]] = True
+    kept = []
+    for finding, accounts, own in zip(findings, members, influence, strict=True):
+        if own < MIN_INFLUENCE and explained[accounts[known[accounts]]].mean() > 0.5:
+            np.maximum.at(passed_on, finding.accounts, finding.membership)
+        else:
+            kept.append((finding, accounts))
+
+    def widened(finding: Finding, accounts: np.ndarray) -> Finding:
+        membership = passed_on[accounts] * explained[accounts]
+        membership[np.searchsorted(accounts, finding.accounts)] = finding.membership
+        return replace(finding, accounts=accounts, membership=membership)
+
+    return [widened(*pair) for pair in kept] if passed_on.any() else findings

@@ -1,5 +1,6 @@
 """Cohorts: the accounts that rated one item high, or low. A campaign's accounts share one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,6 +47,9 @@ class Cohorts:
 
     def take(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(self.items[chosen], self.kinds[chosen])
+
+    def each(self) -> Iterator[Self]:
+        return (self.take(slice(at, at + 1)) for at in range(len(self)))
 
     def slices(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         """Each cohort's first vote, and its size."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from shillscan.detectors.auto.account_model import AccountModel
-from shillscan.detectors.auto.blame import NEARLY_ALL, Blame
+from shillscan.detectors.auto.blame import NEARLY_ALL, Blame, without_fillers
 from shillscan.detectors.auto.cohort_model import CohortModel
 from shillscan.detectors.auto.crowd import Crowd
 from shillscan.detectors.auto.rehearsal import Rehearsal, combine, rehearse
@@ -62,7 +62,7 @@ class Inquiry:
             lenient = self._search(suspects, derive_seed(self.seed, "pass", number))
             sure = _discoveries(lenient.findings, false_share)
             many = len(lenient.findings) - len(sure) >= BEYOND_CHANCE
-            sure += self._further(sure, lenient)
+            sure = without_fillers(self.whole, sure + self._further(sure, lenient))
             findings = sure + (lenient.findings if many else [])
             found = blamed(findings, len(known))
             more = self._within_reason(known, blamed(findings, len(known), SUSPECT))

@@ -127,7 +127,7 @@ class Scan:
         texts = []
         for account in np.flatnonzero(flagged).tolist():
             own = "labelled fake" if known[account] else self.sentences.get(account)
-            text = "; ".join(filter(None, [copies.get(account), own or "takes part in a campaign"]))
+            text = "; ".join(filter(None, [copies.get(account), own]))
             texts.append(text[0].upper() + text[1:])
         profiles = self.circles.profiles if self.circles else self.whole and self.whole.profiles
         explained = explain(flagged, texts, reasons.clues(profiles) if profiles else [])
@@ -143,8 +143,9 @@ class Scan:
             return None
         blame = Blame(whole, self.outcome.findings, flagged)
         texts: dict[int, str] = {}
-        for at in blame.targets:
-            cohort = blame.cohorts.take(slice(at, at + 1))
+        found = whole.cohorts.take(np.array([f.cohort for f in self.outcome.findings], int))
+        targeted = blame.cohorts.take(np.array(blame.targets, int))
+        for cohort in (*targeted.each(), *found.each()):
             item, members = int(cohort.items[0]), cohort.accounts(graph)
             accounts = members[flagged[members]]
             deed = reasons.deed(graph, cohort.kinds[0], f"item {graph.log.item_ids[item]}")
@@ -153,7 +154,7 @@ class Scan:
             )
             for account in accounts.tolist():
                 self.sentences.setdefault(account, sentence)
-            if item not in texts:
+            if item in targeted.items and item not in texts:
                 texts[item] = reasons.item_reason(graph, cohort, flagged, copies)
         targets = np.isin(np.arange(graph.log.n_items), list(texts))
         shared = dict(zip(blame.cohorts.items.tolist(), blame.influence.tolist(), strict=True))
