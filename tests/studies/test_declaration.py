@@ -34,6 +34,7 @@ DETECTION = f"{PART}kind = 'detection'\n"
         (f"{PART}set.model.los = 'bce'", "Unknown setting set.model.los"),
         (f"{PART}set.model.loss = ['bpr', 'hinge']", "model.loss can't be 'hinge'"),
         (f"{PART}set.allocation.beta = 0.3", "Unknown setting set.allocation.beta"),
+        (f"{PART}blocks = [{{}}, {{model = 'ease', set.model.layers = 2}}]", "set.model.layers"),
         (f"{PART}set.loss = 'bce'", "set.loss can't be 'bce'"),
         (f"{PART}set = 3", "set can't be 3"),
         (f"{PART}metrics = 'f1'", "Unknown metric 'f1'"),

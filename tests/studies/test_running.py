@@ -192,7 +192,7 @@ def test_the_command_writes_every_kind_of_part(write_study, tmp_path, capsys, op
     costs = pd.read_csv(tmp_path / "out" / "costs-results.csv").set_index("stage")
     assert list(costs.index) == ["attacker", "estimation", "generation", "victim"]
     page = open_page(tmp_path / "out" / "report.html", 360)
-    assert page.inner_text(".finding p") == "Parts run: 4 of 4."
+    assert "The highest HR@10 among target users is 0." in page.inner_text(".finding p")
     assert page.locator("figcaption", has_text="Uplift curves").count() == 2
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from cyclopts import Parameter
 
@@ -47,8 +48,8 @@ def study(
             only.setdefault(axis, []).extend(value.strip() for value in values.split(","))
     # The pieces of a study share a folder, and so their trials, even after the file is edited.
     running = (run or RunOptions()).keywords("study", str(file.resolve()), str(chosen.data))
-    options = asdict(chosen) | {"only": only} | asdict(machines or MachineOptions())
-    result = run_study(file, **options, **running)
+    options: dict[str, Any] = asdict(chosen) | {"only": only}
+    result = run_study(file, **options, **running, **asdict(machines or MachineOptions()))
     warn(result.warnings)
     say(*result.findings)
     if result.report:

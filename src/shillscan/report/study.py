@@ -15,7 +15,7 @@ from shillscan.report.study_tables import (
     markdown_text,
     sheets,
 )
-from shillscan.report.study_words import extent, finding
+from shillscan.report.study_words import extent, finding, setup
 from shillscan.studies.declaration import Declaration
 from shillscan.studies.grid import spelled
 from shillscan.studies.summary import PartResult
@@ -38,15 +38,14 @@ class _Section:
     finding: str
     sheets: list[Sheet]
     charts: list[Chart]
-    items: list[str]
-    """Which id each named item stood for."""
+    setup: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class StudyReport:
     declared: Declaration
     results: Sequence[PartResult]
-    record: Mapping[str, Any]
+    record: dict[str, Any]
 
     @cached_property
     def _sections(self) -> dict[str, _Section]:
@@ -57,7 +56,7 @@ class StudyReport:
                 finding(result),
                 list(sheets(result)),
                 list(charts(result)),
-                _items(self.record["parts"][result.part.name]["settled"], result),
+                setup(result, self.record["parts"][result.part.name]["settled"]),
             )
             for result in self.results
         }
@@ -91,24 +90,6 @@ class StudyReport:
             most_figures=MOST_FIGURES,
             most_failures=_MOST_FAILURES,
         )
-
-
-def _items(settled: Sequence[Mapping[str, Any]], result: PartResult) -> list[str]:
-    lines = []
-    for audit in settled if result.tables else ():
-        results = result.tables["results"]
-        for target in audit.get("targets", ()):
-            rows = results[
-                (results["data"] == audit["data"]) & (results["item_id"] == target["item"])
-            ]
-            names = [name for name in dict.fromkeys(rows["item"]) if name != target["item"]]
-            title = f", {target['title']}" if target["title"] else ""
-            lines.append(
-                f"{', '.join([audit['data'], *names])}: item {target['item']}{title}, with "
-                f"{target['likes']:,} training likes. Target users: {len(target['audience']):,}, "
-                f"{target['audience_rule']}."
-            )
-    return list(dict.fromkeys(lines))
 
 
 def _command(settings: Mapping[str, Any]) -> str:

@@ -60,7 +60,7 @@ def _summaries(result: PartResult) -> Iterator[Chart]:
     for names, panel in _panels(rows, apart) if len(rows) else ():
         draw = partial(_lines if layout.x else _dots, result, panel, along, series)
         slots = panel.groupby(along).size().clip(lower=2).head(_MOST_ROWS).sum()
-        yield Chart(f"{name}{names}", draw, 2.8 if layout.x else max(1.8, 1.1 + 0.12 * slots))
+        yield Chart(f"{name}{names}", draw, 2.8 if layout.x else 1.4 + 0.12 * slots)
 
 
 def _each_series(
@@ -122,7 +122,7 @@ def _dots(result: PartResult, rows: pd.DataFrame, y: str, series: list[Any], axe
 
 def _groups(rows: pd.DataFrame, axes: "Axes") -> None:
     for index, (hops, own) in enumerate(rows[rows["paths"] > 0].groupby("hops")):
-        style = drawing.series(index) | {"linestyle": "", "markersize": 3}
+        style: dict[str, Any] = drawing.series(index) | {"linestyle": "", "markersize": 3}
         axes.plot(np.log10(own["paths"]), own["score"], label=f"{hops!s} hops", **style)
     axes.set(xlabel="A group's mean count of paths, log10", ylabel="Its mean score")
     drawing.legend(axes)
@@ -151,7 +151,7 @@ def _case_study(rows: pd.DataFrame, count: int, axes: "Axes") -> None:
         for key, points in marks.items():
             fakes = min(own[key].iloc[0], len(curve) - 1)
             points.append((fakes + nudge, curve[fakes]))
-    styles = (
+    styles: tuple[dict[str, Any], ...] = (
         {"marker": "o", "label": "UBA"},
         {"marker": "s", "label": "target", "mfc": "none", "ms": 9},
     )

@@ -1,5 +1,6 @@
-"""What a part ran and found, in a sentence or two."""
+"""What a part ran and found, in words."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from shillscan.studies.grid import describe
 from shillscan.studies.summary import PartResult
 
 _CAMPAIGN = ("attack", "allocation", "budget")
+_SCHEDULE = ("loss", "sampler", "steps", "decay")
 
 
 def headline_name(result: PartResult) -> str:
@@ -33,6 +35,27 @@ def extent(part: Part, declared: Part) -> str:
         share(part.seeds, declared.seeds, "seed"),
     )
     return f"{cells}, with {seeds}."
+
+
+def setup(result: PartResult, settled: Sequence[Mapping[str, Any]]) -> list[str]:
+    """What the file doesn't tell: which items and users were meant, and how models trained."""
+    items, models = [], []
+    for audit in settled if "results" in result.tables else ():
+        rows = result.tables["results"]
+        rows = rows[rows["data"] == audit["data"]]
+        for target in audit.get("targets", ()):
+            names = {*rows.loc[rows["item_id"] == target["item"], "item"]} - {target["item"]}
+            title = f", {target['title']}" if target["title"] else ""
+            items.append(
+                f"{', '.join([audit['data'], *sorted(names)])}: item {target['item']}{title}, "
+                f"with {target['likes']:,} training likes. Target users: "
+                f"{len(target['audience']):,}, {target['audience_rule']}."
+            )
+        for name, settings in audit["models"].items():
+            if isinstance(settings, dict) and settings.keys() >= {*_SCHEDULE}:
+                schedule = describe({key: settings[key] for key in _SCHEDULE})
+                models.append(f"{audit['data']}, {name}: {schedule}.")
+    return list(dict.fromkeys(items + models))
 
 
 def finding(result: PartResult) -> str:

@@ -96,7 +96,7 @@ class DataSet(Settings):
     """The target users, except in parts that set ``audience.size``."""
     names: Mapping[str, Id] = {}
     """Item ids by the names that parts use, such as ``popular``."""
-    read: ReadOptions | None = None  # type: ignore[valid-type]
+    read: ReadOptions | None = None
     dislikes: Dislikes | None = None
 
     @property

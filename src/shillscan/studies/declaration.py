@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from math import prod
@@ -164,19 +164,22 @@ def _part(name: str, section: Section, data: Mapping[str, DataSet]) -> Part:
     kind = look_up("kind", heading.kind, KINDS)
     axes = [*kind.axes.model_fields, "set"]
     _refuse_unknown(section, [*_Heading.model_fields, *axes, *Layout.model_fields])
-    blocks = []
+    shared, own, blocks = _flat(section.get("set", {})), [], []
     for changes in heading.blocks:
         _refuse_unknown(changes, axes)
         given = among(kind.axes) | changes
-        settings = _flat(section.get("set", {})) | _flat(given.pop("set", {}))
+        own.append(_flat(given.pop("set", {})))
         block = {axis: tuple(dict.fromkeys(values)) for axis, values in _parse(kind.axes, given)}
-        blocks.append(block | settings)
+        blocks.append(block | shared | own[-1])
         _check_block(blocks[-1], data)
     part = Part(
         name, heading.kind, _layout(kind, among(Layout), name), heading.seeds, tuple(blocks)
     )
-    for key in filter(is_setting, part.values):
+    for key in shared:
         check_setting(key, [part], "set.")
+    for settings, block in zip(own, blocks, strict=True):
+        for key in settings:
+            check_setting(key, [replace(part, blocks=(block,))], "set.")
     _check_layout(part, "baseline" in section)
     return part
 
