@@ -92,6 +92,9 @@ class Scan:
             profiles = whole.profiles if whole else Profiles(self.graph, active, case.jobs)
             self.circles = Circles(profiles)
             learnt = taught.learn(self.circles, labels, case.seed, case.jobs)
+            # Sharpening would invent a class where the first scores show none.
+            if not learnt.both_classes and fakes_only_cut(learnt.scores, labels, 1).score < np.inf:
+                learnt = taught.sharpen(self.circles, labels, learnt, case.seed, case.jobs)
         if learnt.both_classes:
             cut = best_cut(learnt.scores, labels, None if maximise_f1 else self.false_alarms)
             aim = "maximises cross-fitted F1" if maximise_f1 else "keeps to the false-alarm budget"

@@ -16,6 +16,7 @@ from shillscan.detectors.auto.cohorts import MIN_SIZE, Members
 from shillscan.detectors.auto.graph import Graph, batches
 from shillscan.detectors.auto.profiles import match
 from shillscan.detectors.auto.survey import Survey, without
+from shillscan.detectors.auto.taught import MIN_FAKES_ALONE
 from shillscan.detectors.protocol import FAKE, UNKNOWN
 
 ROUNDS = 12
@@ -89,9 +90,12 @@ class Search:
 
 
 def leads(survey: Survey, labels: np.ndarray) -> np.ndarray:
-    """For each cohort, how much less likely a chance finding is, given the known fakes in it."""
+    """For each cohort, how much less likely a chance finding is, given the known fakes in it.
+
+    Many known fakes teach a model of their own, which tells their companions apart better.
+    """
     graph, known = survey.graph, labels == FAKE
-    if not known[graph.active].any():
+    if not known[graph.active].any() or known.sum() >= MIN_FAKES_ALONE:
         return np.ones(len(survey.cohorts))
     firsts = survey.cohorts.slices(graph)[0]
     running = np.r_[0, np.cumsum(known[graph.voters], dtype=np.int32)]

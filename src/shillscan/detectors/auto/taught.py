@@ -18,6 +18,8 @@ FOLDS, INNER_FOLDS = 5, 10
 MIN_EACH, MIN_FAKES_ALONE = 10, 50
 SETTINGS = {"eta": 0.08, "max_depth": 4, "subsample": 0.8, "colsample_bytree": 0.3}
 TREES = 150
+UNLIKE = 0.08
+"""An account that scores below all but this share of the known fakes passes for genuine."""
 MOST_EACH = 30_000
 """The examples of each class to learn from. Further labels still inform their neighbours."""
 
@@ -80,3 +82,14 @@ def learn(circles: Circles, labels: np.ndarray, seed: int, jobs: int) -> Taught:
     company = social[:, list(everyone).index("judged_company")]
     weight = np.clip(2 * company / max(np.median(company[taught]), 1e-9), 0, 1)
     return Taught(expit(weight * together + (1 - weight) * alone), both_classes)
+
+
+def sharpen(circles: Circles, labels: np.ndarray, first: Taught, seed: int, jobs: int) -> Taught:
+    """With fakes alone labelled: learn again, against accounts that scored below nearly all."""
+    fakes = first.scores[labels == FAKE]
+    unlike = np.flatnonzero((labels == UNKNOWN) & (first.scores < np.quantile(fakes, UNLIKE)))
+    if len(unlike) < MIN_EACH:
+        return first
+    labels = labels.copy()
+    labels[generator(seed, "sharpen").permutation(unlike)[: max(2 * len(fakes), 400)]] = GENUINE
+    return Taught(learn(circles, labels, seed, jobs).scores, both_classes=False)

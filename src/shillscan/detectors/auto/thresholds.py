@@ -76,7 +76,7 @@ def fakes_only_cut(scores: np.ndarray, labels: np.ndarray, false_alarms: float) 
     cuts = np.sort(scores[labels == FAKE])[::-1]
     above = _at_least(scores, cuts)
     judged = _at_least(cuts, cuts) / above
-    top, most = len(cuts) // 2, int(0.8 * len(cuts))
+    top, most = int(0.6 * len(cuts)), int(0.85 * len(cuts))
     purest = judged[top]
     if (
         purest < LEAST_JUDGED
