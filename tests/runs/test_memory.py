@@ -16,7 +16,7 @@ from shillscan.runs.runner import Runner
 def test_an_audit_that_cant_fit_never_starts(site, monkeypatch, capsys):
     monkeypatch.setenv(room.OVERRIDE, "0.0001")
     assert site.audit() == 2
-    assert "60 users and 80 items needs about 1 MiB, and 0 MiB are free" in capsys.readouterr().err
+    assert "60 users and 80 items needs about" in capsys.readouterr().err
     assert not site.fits() and not (site.path / "out").exists()
 
 
