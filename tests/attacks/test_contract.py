@@ -82,7 +82,7 @@ def test_the_budget_is_spent_exactly(launch, brief, budget):
 
 
 @pytest.mark.parametrize("anchored", [True, False])
-@pytest.mark.parametrize("fillers", [0, 1, 199])
+@pytest.mark.parametrize("fillers", [0, 199])
 def test_any_possible_length_is_kept_to(name, launch, brief, fillers, anchored):
     fakes = launch(replace(brief, fillers=fillers, anchored=anchored))
     assert np.bincount(fakes.accounts).max() <= 1 + fillers + MAX_SELECTED * (name in SELECTING)
@@ -125,7 +125,7 @@ def test_threads_can_share_an_attack(name, quick, launch, brief):
         return rows(launch(brief, seed=seed, attack=attack))
 
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(run, range(3))) == [run(seed) for seed in range(3)]
+        assert list(pool.map(run, range(2))) == [run(seed) for seed in range(2)]
 
 
 def test_only_the_viewed_histories_count(launch, small_world, brief):

@@ -156,4 +156,4 @@ def _solve(roots: Tensor, vectors: Tensor) -> Tensor:
 def _pattern_strength(likes: sparse.csr_array) -> float:
     """Roughly the largest singular value: regularisation erases patterns weaker than itself."""
     counts = likes.sum(axis=0)
-    return float(max(1, np.linalg.norm(likes @ counts) / max(1, np.linalg.norm(counts))))
+    return max(1, float(np.linalg.norm(likes @ counts)) / max(1, float(np.linalg.norm(counts))))
