@@ -126,7 +126,8 @@ class Scan:
         flagged = self.flagged | known
         copies = reasons.repeats(graph, flagged)
         # Accounts that only the labels led to belong to no finding. The scan names their targets.
-        items = None if self.sentences else self._item_verdicts(flagged, copies)
+        led_by_labels = bool(self.sentences)
+        items = self._item_verdicts(flagged, copies)
         texts = []
         for account in np.flatnonzero(flagged).tolist():
             own = "labelled fake" if known[account] else self.sentences.get(account)
@@ -135,8 +136,9 @@ class Scan:
         profiles = self.circles.profiles if self.circles else self.whole and self.whole.profiles
         explained = explain(flagged, texts, reasons.clues(profiles) if profiles else [])
         scores = np.where(case.labels == UNKNOWN, self.scores, known)
+        accounts = Verdicts(scores, flagged, explained)
         return Detection(
-            Verdicts(scores, flagged, explained), items, self.expected_false, self.notes
+            accounts, None if led_by_labels else items, self.expected_false, self.notes
         )
 
     def _item_verdicts(self, flagged: np.ndarray, copies: dict[int, str]) -> Verdicts | None:
