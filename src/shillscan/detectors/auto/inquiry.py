@@ -31,7 +31,8 @@ NEWS = 0.1
 """The models are learnt again if more than this share of the blamed weren't suspects."""
 BEYOND_CHANCE = 3
 """So many lenient findings are more than a clean log should give."""
-PASSES, SCREENINGS = 5, 6
+USUAL_SIZE, HIGHEST_STAKE = 50, 10
+PASSES, SCREENINGS = 3, 6
 BENCHED = 12
 """How many of the oddest items the screening never takes for genuine."""
 
@@ -147,8 +148,17 @@ class Inquiry:
 
 
 def _discoveries(findings: list[Finding], false_share: float) -> list[Finding]:
-    """Those that stand by Benjamini and Hochberg's rule for the share of false discoveries."""
-    ordered = sorted(findings, key=lambda finding: finding.chance_findings)
-    shares = np.array([f.chance_findings for f in ordered]) / np.arange(1, len(ordered) + 1)
+    """Those that stand by Benjamini and Hochberg's rule for the share of false discoveries.
+
+    One that accuses many accounts must be surer: an error costs more, and a real campaign of that
+    size leaves more evidence.
+    """
+    stakes = [np.clip(len(finding.likely) / USUAL_SIZE, 1, HIGHEST_STAKE) for finding in findings]
+    risks = np.array([finding.chance_findings for finding in findings]) * stakes
+    order = np.argsort(risks)
+    shares = risks[order] / np.arange(1, len(order) + 1)
     count = np.flatnonzero(shares <= false_share).max(initial=-1) + 1
-    return [replace(f, chance_findings=s) for f, s in zip(ordered[:count], shares, strict=False)]
+    return [
+        replace(findings[at], chance_findings=min(share, false_share) / stakes[at])
+        for at, share in zip(order[:count], shares, strict=False)
+    ]
