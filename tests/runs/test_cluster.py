@@ -86,6 +86,8 @@ def test_an_unreachable_scheduler(site, capsys, monkeypatch):
     monkeypatch.setattr(cluster, "SECONDS_TO_CONNECT", 0.5)
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        # It listens and never answers, like the dashboard's port.
+        assert f"{address}: no answer" in refusal(site, capsys, address)
     assert f"Can't reach a Dask scheduler at {address}" in refusal(site, capsys, address)
     assert not (site.path / "out").exists()
 

@@ -1,5 +1,6 @@
 """Runs tasks on the workers of a Dask scheduler."""
 
+import asyncio
 import logging
 import threading
 import time
@@ -70,7 +71,9 @@ class Cluster:
         for worker, fault in self._client.run(_inspector(), on_error="ignore").items():
             if fault:
                 raise InputError(f"The worker at {worker} {fault}")
-        tell(f"Cluster: {len(threads):,} workers with {sum(threads.values()):,} threads in all.")
+        tell(
+            f"Workers in the cluster: {len(threads):,}. Threads in all: {sum(threads.values()):,}."
+        )
 
     def _drop_orphans(self) -> None:
         """Free the data of runs that were killed."""
@@ -145,6 +148,23 @@ def _quiet() -> Iterator[None]:
         logger.disabled = before
 
 
+class _Client(Client):
+    def start(self, **options: Any) -> None:
+        try:
+            super().start(**options)
+        except BaseException:
+            with suppress(Exception):
+                self.close(1)
+            raise
+
+    def __del__(self) -> None:
+        """Dask's closes the client, which deadlocks if it is collected while another starts."""
+
+    async def _start(self, **options: Any) -> Any:
+        """Dask's timeout leaves out the greeting, which its dashboard's port never answers."""
+        return await asyncio.wait_for(super()._start(**options), 2 * SECONDS_TO_CONNECT)
+
+
 def _connect(address: str) -> Client:
     form = "such as tcp://10.0.0.5:8786, which `dask scheduler` prints as it starts"
     # Without an address, Dask would start a cluster of its own.
@@ -152,10 +172,10 @@ def _connect(address: str) -> Client:
         raise InputError(f"--cluster takes a scheduler's address, {form}.")
     try:
         with _quiet():
-            return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+            return _Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except Exception as error:
         raise InputError(
-            f"Can't reach a Dask scheduler at {address}: {error or type(error).__name__}. "
+            f"Can't reach a Dask scheduler at {address}: {str(error) or 'no answer'}. "
             f"--cluster takes its address, {form}."
         ) from None
 

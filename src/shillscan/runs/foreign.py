@@ -42,7 +42,7 @@ _VOLATILE = ("/proc", "/sys")
 def _is_installed(file: str) -> bool:
     """Whether a package's version stands for this file."""
     path = Path(file).absolute()
-    homes = HOME, sysconfig.get_path("stdlib"), sysconfig.get_path("scripts")
+    homes = str(HOME), sysconfig.get_path("stdlib"), sysconfig.get_path("scripts")
     in_packages = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     return in_packages or any(map(path.is_relative_to, homes))
 

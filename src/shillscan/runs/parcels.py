@@ -18,7 +18,8 @@ class _Packer(cloudpickle.Pickler):
         """Leave out what a log has cached, which is larger than the log."""
         if is_ours(thing) and hasattr(thing, "fingerprint") and is_dataclass(thing):
             values = {field.name: getattr(thing, field.name) for field in fields(thing)}
-            return partial(type(thing), **values), ()
+            kind: Any = type(thing)
+            return partial(kind, **values), ()
         return super().reducer_override(thing)
 
 
