@@ -1,7 +1,7 @@
 """From the arguments that `audit` and `inject` share to a grid of campaigns."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ def several(value: Any) -> list[Any]:
     if value is None:
         return []
     many = isinstance(value, list | tuple | range | np.ndarray | pd.Series | pd.Index)
-    return list(dict.fromkeys(value)) if many else [value]
+    values = value if many else [value]
+    return list({one if isinstance(one, Hashable) else id(one): one for one in values}.values())
 
 
 def read_catalogue(items: Any) -> Catalogue:
@@ -58,8 +59,7 @@ def build_grid(
     where: Mapping[str, Any] | None,
 ) -> Grid:
     """Without `item`, the protocol draws one item for each of the `popularities`."""
-    attacks = [choice for choice in several(attack) if choice not in ("none", WORST_CASE)]
-    known = {"none": None, **ATTACKS, WORST_CASE: None}
+    attacks = _choose_attacks(several(attack), sections["attack"])
     budgets = several(budget)
     check_budgets(budgets, log)
     size = AudienceSettings.parse(sections["audience"], "audience.").size
@@ -73,7 +73,7 @@ def build_grid(
         codes = [drawn[popularity] for popularity in popularities]
     return Grid(
         targets=[aim(log, catalogue, code, listed, among, size, rules) for code in several(codes)],
-        attacks=build_methods("attack", attacks, known, sections["attack"]),
+        attacks=attacks,
         allocations=build_methods(
             "allocation", several(allocation), ALLOCATIONS, sections["allocation"]
         ),
@@ -83,10 +83,24 @@ def build_grid(
     )
 
 
+def _choose_attacks(choices: Sequence[Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    named = [choice for choice in choices if choice not in ("none", WORST_CASE)]
+    attacks = build_methods("attack", named, {"none": None, **ATTACKS, WORST_CASE: None}, settings)
+    for name, attack in attacks.items():
+        if not (callable(attack) or hasattr(attack, "propose") or hasattr(attack, "prepare")):
+            raise InputError(
+                f"The attack {name} must be a function of (brief, anchors, rng), or an object "
+                "with such a propose method."
+            )
+    return attacks
+
+
 def _listed_audience(log: Log, audience: Any) -> Audience:
     is_ids = isinstance(audience, list | tuple | set | range | np.ndarray | pd.Series | pd.Index)
     ids = map(str, audience) if is_ids else read_users(audience)
-    return Audience(np.unique(log.user_codes(ids)), "as listed")
+    if not len(codes := np.unique(log.user_codes(ids))):
+        raise InputError("The audience is empty: list at least one user.")
+    return Audience(codes, "as listed")
 
 
 def _users_where(log: Log, users: Any, where: Mapping[str, Any]) -> Audience:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shillscan.api.campaigns import several
 from shillscan.defences.choose import choose_defences
 from shillscan.defences.screening import screen
 from shillscan.errors import InputError
@@ -48,17 +49,25 @@ def defend(
 ) -> Defended:
     """What the audit trains on under this defence: a filtered log, weights and settings."""
     sections = split_sections(settings, ("defence", "detector"))
-    [chosen] = choose_defences([defence], sections["defence"], sections["detector"]).values()
+    choices = choose_defences(several(defence), sections["defence"], sections["detector"])
+    if len(choices) != 1:
+        raise InputError("Give one defence. To apply several, pass each one's log to the next.")
+    [(name, chosen)] = choices.items()
     if chosen.known_fakes:
-        raise InputError(f"{defence} needs known fakes. Use scan, with labels and clean.")
-    [log] = align([read_log(source, **read_options)])
-    screened = screen(chosen, log, log.n_users, seed, count_jobs(jobs))
+        raise InputError(f"{name} needs known fakes. Use scan, with labels and clean.")
     plain = LightGCN()
-    hardened: Any = chosen.harden(plain)
+    if not isinstance(hardened := chosen.harden(plain), LightGCN):
+        raise InputError("This defence replaces the model, which rows and settings can't express.")
+    [log] = align([read_log(source, **read_options)])
+    if not log.likes.nnz:
+        raise InputError("The log has no likes to defend. Check the rule with shillscan inspect.")
+    screened = screen(chosen, log, log.n_users, seed, count_jobs(jobs))
+    if not log.liked[screened.kept].any():
+        raise InputError("The defence leaves no like to train on.")
     table = log_table(log)
     return Defended(
         log=table[screened.kept],
         dropped=table[np.logical_not(screened.kept)],
         weights=pd.DataFrame({"user": log.user_ids, "weight": screened.weights}),
-        settings={name: value for name, value in hardened if value != getattr(plain, name)},
+        settings={key: value for key, value in hardened if value != getattr(plain, key)},
     )

@@ -1,15 +1,17 @@
 """What an attack is told, what it proposes, and the limits that hold for all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Protocol, runtime_checkable
+from itertools import islice
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from scipy import sparse
 
 from shillscan.errors import InputError
 from shillscan.log import Log, Scale
+from shillscan.methods import blamed
 
 Goal = Literal["push", "nuke"]
 
@@ -102,20 +104,31 @@ class Fakes:
 def make_fakes(
     attack: Attack, brief: Brief, anchors: np.ndarray, rng: np.random.Generator
 ) -> Fakes:
-    """Run an attack, add the target, and enforce budget, profile length and rating scale."""
-    profiles = attack.propose(brief, anchors, rng)[: len(anchors)]
+    """Run an attack, add the target, and enforce budget, profile length and rating scale.
+
+    A user's attack may be a bare `propose` function. A faulty answer would pass for immunity, so
+    it is refused.
+    """
+    propose: Any = getattr(attack, "propose", attack)
+    with blamed("The attack failed"):
+        answer = propose(brief, anchors, rng)
+        profiles = list(islice(answer, len(anchors))) if isinstance(answer, Iterable) else []
+    if len(anchors) and not profiles:
+        raise InputError("The attack returned no profiles. It must give a Profile for each anchor.")
     target_rating = brief.scale.high if brief.goal == "push" else brief.scale.low
     accounts, items, ratings = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty(0)]
     for account, profile in enumerate(profiles):
+        if not isinstance(profile, Profile):
+            raise InputError(
+                f"The attack returned a {type(profile).__name__}, not a shillscan.attacks.Profile."
+            )
         # The target comes first, so that it wins where a profile repeats an item.
-        proposed = np.r_[
-            brief.target, profile.selected[:MAX_SELECTED], profile.fillers[: brief.fillers]
+        parts = [
+            ([brief.target], [target_rating]),
+            _checked(profile.selected, profile.selected_ratings, MAX_SELECTED, brief),
+            _checked(profile.fillers, profile.filler_ratings, brief.fillers, brief),
         ]
-        proposed_ratings = np.r_[
-            target_rating,
-            profile.selected_ratings[:MAX_SELECTED],
-            profile.filler_ratings[: brief.fillers],
-        ]
+        proposed, proposed_ratings = map(np.concatenate, zip(*parts, strict=True))
         distinct, first = np.unique(proposed, return_index=True)
         accounts.append(np.full(len(distinct), account, np.int32))
         items.append(distinct.astype(np.int32))
@@ -130,3 +143,17 @@ def make_fakes(
         snapped[kept],
         liked[kept],
     )
+
+
+def _checked(items: Any, ratings: Any, most: int, brief: Brief) -> tuple[np.ndarray, np.ndarray]:
+    """The first `most` of each. The kernels would take a wrong code for a place in memory."""
+    items, ratings, n_items = np.asarray(items), np.asarray(ratings), brief.view.n_items
+    coded = items.dtype.kind in "iu" and ((items >= 0) & (items < n_items)).all()
+    if items.ndim != 1 or (len(items) and not coded):
+        raise InputError(
+            f"The attack proposed the items {str(items.tolist())[:60]}. Items are codes: whole "
+            f"numbers from 0 to {n_items - 1}, which are positions in brief.view.item_ids."
+        )
+    if ratings.shape != items.shape or ratings.dtype.kind not in "biuf" or np.isnan(ratings).any():
+        raise InputError("The attack must give a number as the rating of each item in a profile.")
+    return items[:most].astype(np.int32), ratings[:most].astype(np.float64)

@@ -2,24 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from inspect import signature
+from types import SimpleNamespace
 from typing import Any
 
 from shillscan.defences import DEFENCES
 from shillscan.defences.accounts import Removal
 from shillscan.defences.protocol import Defence, NoDefence, Screening
-from shillscan.detectors import DETECTORS, Case
+from shillscan.detectors import DETECTORS, Case, Detection
 from shillscan.errors import InputError
-from shillscan.methods import build_methods, find_factory
-from shillscan.models import Recommender
+from shillscan.methods import blamed, build_methods
+from shillscan.models import Recommender, choose_models
+from shillscan.runs.keys import is_ours
 
 _REMOVERS = {"scan": DETECTORS["auto"], **DETECTORS}
+_METHODS = ("screen", "detect", "harden")
 
 
 @dataclass(frozen=True, eq=False)
 class OwnDefence:
-    """A user's function of a `Case`, or object with `screen`, `harden` or both."""
+    """A user's function of a `Case`, or object with `screen`, `detect` or `harden`."""
 
+    name: str
     own: Any
 
     @property
@@ -31,12 +34,25 @@ class OwnDefence:
         return getattr(self.own, "least_likes", 0)
 
     def harden(self, model: Recommender) -> Recommender:
-        return self.own.harden(model) if hasattr(self.own, "harden") else model
+        if not hasattr(self.own, "harden"):
+            return model
+        with blamed("harden failed"):
+            hardened = self.own.harden(model)
+        if hardened is None:
+            raise InputError("harden must return the model to train")
+        [chosen] = choose_models([hardened], {}).values()
+        return chosen
 
     def screen(self, case: Case) -> Screening:
-        if hasattr(self.own, "screen"):
-            return self.own.screen(case)
-        return Screening() if hasattr(self.own, "harden") else self.own(case)
+        method = next((name for name in _METHODS if hasattr(self.own, name)), None)
+        if method == "harden":
+            return Screening()
+        with blamed(f"The defence {self.name} failed"):
+            answer = (getattr(self.own, method) if method else self.own)(case)
+        if method == "detect" or isinstance(answer, Detection):
+            detected: Any = SimpleNamespace(detect=lambda _: answer)
+            return Removal(detected).screen(case)
+        return answer
 
 
 def choose_defences(
@@ -47,39 +63,19 @@ def choose_defences(
     removing = [choice for choice in choices if isinstance(choice, str) and choice in _REMOVERS]
     built = build_methods("detector", removing, registry, detector_settings)
     others = [choice for choice in choices if not (isinstance(choice, str) and choice in built)]
-    functions = {
-        choice: source
-        for choice in others
-        if isinstance(choice, str) and _screens(source := find_factory("defence", choice, registry))
-    }
-    others = [choice for choice in others if not (isinstance(choice, str) and choice in functions)]
-    built |= functions | build_methods("defence", others, registry, settings)
+    built |= build_methods("defence", others, registry, settings)
     named = [choice for choice in choices if isinstance(choice, str)]
     return {name: _as_defence(name, built[name]) for name in dict.fromkeys([*named, *built])}
 
 
-def _screens(source: Any) -> bool:
-    """Whether it is a defence as it stands, rather than something that makes one."""
-    if isinstance(source, type):
-        return False
-    if not callable(source):
-        return True
-    return any(
-        p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
-        for p in signature(source).parameters.values()
-    )
-
-
 def _as_defence(name: str, made: Any) -> Defence:
-    if isinstance(made, type) or (callable(made) and not _screens(made)):
-        made = made()
-    if isinstance(made, NoDefence | Removal) and type(made).__module__.startswith("shillscan."):
+    if is_ours(made) and isinstance(made, NoDefence | Removal):
         return made
-    if hasattr(made, "detect"):
+    if is_ours(made) and hasattr(made, "detect"):
         return Removal(made)
-    if not (callable(made) or hasattr(made, "screen") or hasattr(made, "harden")):
+    if not (callable(made) or any(hasattr(made, method) for method in _METHODS)):
         raise InputError(
             f"The defence {name} must be a function of a Case, or an object with screen(case), "
             "harden(model) or detect(case)."
         )
-    return OwnDefence(made)
+    return OwnDefence(name, made)
