@@ -89,7 +89,7 @@ def test_bad_input_names_its_cause_and_loses_nothing(
     (tmp_path / "strangers.csv").write_text("user\nnobody\n")
     (tmp_path / "empty.csv").touch()
     (out := tmp_path / "out").mkdir()
-    (out / "run.json").write_text('{"command": "audit", "files": ["results.csv"]}')
+    (out / "run.json").write_text('{"format": 1, "command": "audit", "files": ["results.csv"]}')
     (out / "results.csv").write_text("earlier")
     assert run("audit", small_csv, *QUICK, "--out", out, *options) == 2
     assert cause in capsys.readouterr().err

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ from shillscan.defences.choose import choose_defences
 from shillscan.defences.screening import resample, screen
 from shillscan.detectors import FAKE, UNKNOWN
 from shillscan.log import log_table
-from shillscan.models import LightGCN
+from shillscan.models import ItemKNN, LightGCN
 
 
 def chosen(choice, **given_settings):
@@ -52,10 +54,12 @@ def test_a_defence_is_not_told_who_is_fake(attacked):
         pushers = case.log.users[case.log.items == attacked.item]
         return ~np.isin(np.arange(case.log.n_users), pushers)
 
-    result = screened(chosen(remove_the_pushers), attacked)
+    read = replace(attacked.poisoned, reading=shillscan.read_log(log_table(attacked.clean)).reading)
+    result = screen(chosen(remove_the_pushers), read, attacked.clean.n_users, 0, 1)
     assert not result.weights[attacked.clean.n_users :].any()
     [case] = cases
     assert (case.labels == UNKNOWN).all() and all(map(str.isdigit, case.log.user_ids))
+    assert case.log.reading is None
     pushes = case.log.items == attacked.item
     assert abs(roc_auc_score(pushes, np.arange(len(pushes))) - 0.5) < 0.12
     assert abs(roc_auc_score(pushes, case.log.users) - 0.5) < 0.12
@@ -124,3 +128,24 @@ def test_defend_gives_a_pipeline_its_rows_and_settings(attacked):
     assert defended.settings == {"sampler": "interactions"}
     shuffled = shillscan.defend(planted.log.sample(frac=1, random_state=0)).dropped
     assert set(shuffled.itertuples(index=False)) == set(defended.dropped.itertuples(index=False))
+
+
+class OtherModel:
+    def harden(self, model):
+        return ItemKNN()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"defence": ["none", "apr"]}, "one defence"),
+        ({"defence": "fap"}, "fap needs known fakes"),
+        ({"defence": OtherModel}, "replaces the model"),
+        ({"defence": "min-activity", "settings": {"defence.likes": 9}}, "leaves no like"),
+        ({"scale": (1, 9)}, "no likes"),
+    ],
+)
+def test_defend_refuses_what_would_give_nothing_to_train_on(options, cause):
+    table = pd.DataFrame({"user": [*"aabb"], "item": [*"xyxz"], "rating": [5, 4, 1, 2]})
+    with pytest.raises(InputError, match=cause):
+        shillscan.defend(table, **options)

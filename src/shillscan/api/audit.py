@@ -17,7 +17,7 @@ from shillscan.auditing.cautions import cautions
 from shillscan.auditing.holdout import DataSettings
 from shillscan.auditing.workflow import TABLES, Plan, run_audit
 from shillscan.campaigns.grid import WORST_CASE
-from shillscan.campaigns.scenario import Rules
+from shillscan.campaigns.scenario import Rules, check_budgets
 from shillscan.campaigns.timing import Timing
 from shillscan.defences.choose import choose_defences
 from shillscan.errors import InputError
@@ -164,6 +164,8 @@ def audit(
         users=users,
         where=where,
     )
+    if search.ceiling:
+        check_budgets([search.ceiling], data.holdout.train, "search.ceiling")
     ladder = grid.worst_case if breaking_point is None else breaking_point
     plan = Plan(models, defences, grid, search, {"device": device}, ladder)
 

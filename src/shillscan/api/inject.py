@@ -138,7 +138,7 @@ def inject(
             "New ids would have stood out, so all accounts were renumbered: renamed.csv holds "
             "their original ids. --keep-ids leaves them as they were."
         )
-    warnings = list(original.reading.warnings) if original.reading else []
+    warnings = [*(original.reading.warnings if original.reading else ()), *grid.warnings]
     record = {
         "settings": grid.describe() | {"keep_ids": keep_ids},
         "data": {"log": describe_source(source, original)},

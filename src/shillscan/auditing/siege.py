@@ -1,7 +1,7 @@
 """Everything that is tried against one model, defence and target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -33,45 +33,52 @@ class Siege:
 
     def measure(self, clean: Sequence[Row]) -> Steps[list[Row]]:
         """The rows of results.csv."""
-        self._note(
-            0, 0, "", self._rates([row for row in clean if self.names.items() <= row.items()])
-        )
+        self._note(None, 0, self._rates([r for r in clean if self.names.items() <= r.items()]))
         entries = [
             Entry(c.attack, c.allocation, c.budget, c.budget, c.campaign) for c in self.cells
         ]
-        for budget in sorted(self.bench.grid.budgets) if self.search else ():
-            assert self.search
-            entries += self._winner((yield from self.search.search(budget)), budget)
+        if search := self.search:
+            for budget in sorted(self.bench.grid.budgets):
+                entries += self._winner(search, (yield from search.search(budget)), budget)
         measured = yield from together(self.bench.attack(self.target, entry) for entry in entries)
         for entry, rows in zip(entries, measured, strict=True):
-            self._note(entry.budget, entry.fakes, str(entry), self._rates(rows))
+            self._note(entry, max((r["fakes_used"] for r in rows), default=0), self._rates(rows))
         return [row for rows in measured for row in rows]
 
-    def _winner(self, design: Design | None, budget: int) -> list[Entry]:
-        if not design or not self.search:
+    def _winner(self, search: WorstCase, design: Design | None, budget: int) -> list[Entry]:
+        """What the search chose, if anything. Its failures so far go on the record."""
+        self.bench.failures += [(f"item {self.target.id}, {on}", f) for on, f in search.failures]
+        search.failures.clear()
+        if not design:
             return []
-        names = WORST_CASE, design.allocation_name
-        campaign = self.search.campaign(design)
+        names, campaign = (WORST_CASE, design.allocation_name), search.campaign(design)
         return [Entry(*names, budget, design.fakes(budget), campaign, design.describe())]
 
     def _rates(self, rows: Sequence[Row]) -> list[float]:
         return [r["hr"] for r in rows if (r["audience"], r["k"]) == ("target", self.settings.k)]
 
-    def _note(self, budget: int, fakes: int, campaign: str, rates: Sequence[float]) -> None:
+    def _strength(self, rung: Rung) -> float:
+        return rung.hit_rates.mean() * (1 if self.target.brief.goal == "push" else -1)
+
+    def _note(self, entry: Entry | None, fakes: int, rates: Sequence[float]) -> Rung | None:
         """Keep the strongest campaign of each budget."""
-        sign = 1 if self.target.brief.goal == "push" else -1
-        known = self._rungs.get(budget)
-        if rates and (not known or sign * np.mean(rates) > sign * known.hit_rates.mean()):
-            self._rungs[budget] = Rung(budget, fakes, campaign, np.array(rates))
+        if not (measured := [rate for rate in rates if not np.isnan(rate)]):
+            return None
+        # A named campaign that left fakes unspent says nothing of the budget that it was offered.
+        budget = entry.budget if entry and entry.attack == WORST_CASE else fakes
+        rung = Rung(budget, fakes, str(entry or ""), np.array(measured))
+        self._rungs[budget] = max(self._rungs.get(budget, rung), rung, key=self._strength)
+        return rung
 
     def find_breaking_point(self, ceiling: int) -> Steps[list[Row]]:
-        """Its row of breaking_point.csv, unless failed trials leave nothing to go on."""
+        """Its row of breaking_point.csv, unless no trial could be measured."""
         if 0 not in self._rungs or len(self._rungs) < 2:
             return []
         settings, clean_rate = self.settings, float(self._rungs[0].hit_rates.mean())
         mark = Mark.for_share(self.target.brief.goal, settings.share, clean_rate)
         known = list(self._rungs.values())
-        rungs = yield from climb_ladder(known, self._climb, mark, ceiling, settings.bisections)
+        yield from climb_ladder(known, self._climb, mark, ceiling, settings.bisections)
+        rungs = [rung for _, rung in sorted(self._rungs.items())]
         point = breaking_point(rungs, mark)
         tried = {cell.attack for cell in self.cells}
         tried |= {a.design.family for a in self.search.attempts} if self.search else set()
@@ -95,19 +102,22 @@ class Siege:
         bench = self.bench
         campaigns = {(cell.attack, cell.allocation): cell.campaign for cell in self.cells}
         entries = [Entry(*names, budget, budget, campaign) for names, campaign in campaigns.items()]
-        if self.search:
-            entries += self._winner((yield from self.search.adapt(budget)), budget)
+        if search := self.search:
+            entries += self._winner(search, (yield from search.adapt(budget)), budget)
         seeds = bench.grid.seeds[: self.settings.rung_seeds]
         measured = yield from together(
             probe_campaigns(bench.planner, bench.victim, [(e.campaign, e.fakes, s) for s in seeds])
             for e in entries
         )
+        rungs = []
         for entry, results in zip(entries, measured, strict=True):
             label = f"item {self.target.id}, {entry}, budget {budget}"
             bench.failures += [(label, r) for r in results if isinstance(r, Failure)]
-            rates = [hit_rate(r, self.settings.k) for r in results if not isinstance(r, Failure)]
-            self._note(budget, entry.fakes, str(entry), rates)
-        return self._rungs.get(budget)
+            probed = [result for result in results if not isinstance(result, Failure)]
+            fakes = max((int(one["fakes"]) for one in probed), default=0)
+            if rung := self._note(entry, fakes, [hit_rate(p, self.settings.k) for p in probed]):
+                rungs.append(replace(rung, budget=budget))
+        return max(rungs, key=self._strength, default=None)
 
     def curve(self) -> list[Row]:
         """Exposure against budget."""

@@ -27,7 +27,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
         cell = dict(zip(CELL, key, strict=True))
         row = cell | {"campaign": rows["campaign"].iloc[0], "seeds": len(rows)}
         for metric in METRICS:
-            low, high = interval(rows[metric].to_numpy())
+            low, high = interval(rows[metric].dropna().to_numpy())
             row |= {metric: rows[metric].mean(), f"{metric}_low": low, f"{metric}_high": high}
         for name, changes in _BASELINES.items():
             other = groups.get(tuple((cell | changes).values()))

@@ -74,10 +74,12 @@ class Trial(Refit):
                 before = clean[0]._of(clean[1]["ratings"], item, users)
                 shift = np.mean(self._of(values["ratings"], item, users) - before)
             for k in LIST_LENGTHS:
+                figures = exposure(self._of(values["ranks"], item, users), k)._asdict()
                 yield {
                     "audience": audience,
                     "k": k,
-                    **exposure(self._of(values["ranks"], item, users), k)._asdict(),
+                    # Where a defence leaves nobody to measure, 0 would read as immunity.
+                    **(figures if len(users) else dict.fromkeys(figures, np.nan)),
                     "audience_served": len(users),
                     "prediction_shift": shift,
                 }

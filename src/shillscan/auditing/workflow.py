@@ -64,9 +64,9 @@ def run_audit(data: Holdout, plan: Plan, runner: Runner) -> Outcome:
     clean = run(
         "Fitting the clean log", (b.clean() for b in benches), len(benches) * len(grid.seeds)
     )
-    _refuse_if_empty(clean, benches)
     # The fits without a defence always run, to price the others.
     asked = {b: rows for b, rows in zip(benches, clean, strict=True) if b.defence in plan.defences}
+    _refuse_if_empty(list(asked.values()), list(asked))
     cells = grid.plan(planner)
     sieges = [
         Siege(
@@ -89,10 +89,7 @@ def run_audit(data: Holdout, plan: Plan, runner: Runner) -> Outcome:
         first, further = (len(sieges) * fits for fits in _expected_fits(plan))
         label = "Searching for the worst case" if grid.worst_case else "Retraining with fakes"
         attacked = run(label, (siege.measure(asked[siege.bench]) for siege in sieges), first)
-        for siege in sieges:
-            for what, failure in siege.search.failures if siege.search else ():
-                siege.bench.failures.append((f"item {siege.target.id}, {what}", failure))
-        _refuse_if_empty(attacked, benches)
+        _refuse_if_empty(attacked, list(asked))
         if plan.breaking_point:
             ceiling = plan.search.ceiling or default_ceiling(data.train.n_users)
             ladders = (siege.find_breaking_point(ceiling) for siege in sieges)

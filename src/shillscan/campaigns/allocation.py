@@ -48,7 +48,7 @@ class TargetUsers(Allocation):
         return rng.choice(brief.audience, budget)
 
 
-class _Uplift(Allocation):
+class Uplift(Allocation):
     cap: int = Field(6, ge=1, le=100)
     """The most fakes for one target user."""
     spend_all: bool = True
@@ -66,7 +66,7 @@ class _Uplift(Allocation):
         return brief.audience.repeat(counts)
 
 
-class UbaPaths(_Uplift):
+class UbaPaths(Uplift):
     """UBA with uplift read from counts of three-hop paths."""
 
     alpha: float = Field(1.0, gt=0)
@@ -76,7 +76,7 @@ class UbaPaths(_Uplift):
         return path_curves(brief, self.cap, self.alpha, self.beta)
 
 
-class UbaSurrogate(_Uplift):
+class UbaSurrogate(Uplift):
     """UBA with uplift simulated on a matrix factorisation of the attacker's view."""
 
     repeats: int = Field(10, ge=1, le=1000)

@@ -37,6 +37,12 @@ class Grid:
     def seeds(self) -> range:
         return range(self.rules.seed, self.rules.seed + self.rules.seeds)
 
+    @property
+    def warnings(self) -> list[str]:
+        if self.worst_case and not self.attacks and list(self.allocations) != ["target"]:
+            return [f"--allocation wasn't used: {WORST_CASE} chooses its own. Name an attack too."]
+        return []
+
     def plan(self, planner: Planner) -> list[Cell]:
         """The cells, with uplift estimated once for all budgets."""
         cells = []

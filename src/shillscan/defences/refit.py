@@ -18,7 +18,7 @@ from shillscan.defences.screening import fit_weighted, screen
 from shillscan.errors import InputError
 from shillscan.log import Log
 from shillscan.models import Recommender, Scorer, model_warnings
-from shillscan.models.protocol import Batching
+from shillscan.models.protocol import Batching, Weighing
 from shillscan.runs.store import Values
 from shillscan.seeds import derive_seed, generator
 from shillscan.settings import Settings
@@ -51,7 +51,7 @@ class Training:
     log: Log
     weights: np.ndarray
     removed: np.ndarray
-    """Marks the accounts, real then fake, that the defence left no like."""
+    """Marks the real accounts that the defence left no like, then the fakes left no row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +85,15 @@ class Refit(ABC):
                 times = fake_times(log, self.fakes, victim.timing, generator(self.seed, "timing"))
             log = append_fakes(log, self.fakes, times)
         screened = screen(victim.defence, log, ground.train.n_users, self.seed, threads)
+        if not isinstance(victim.model, Weighing):
+            screened = screened.unweighted(log, self.seed)
         removed = np.zeros(log.n_users, bool)
         if not screened.kept.all():
-            removed[log.users[log.liked]] = True
+            # A nuke's fake may have no like at all, and still counts while it has a row.
+            counted = log.liked | (log.users >= ground.train.n_users)
+            removed[log.users[counted]] = True
+            removed[log.users[counted & screened.kept]] = False
             log = log.take(screened.kept)
-            removed[log.users[log.liked]] = False
             if not log.liked.any():
                 raise InputError("The defence leaves no like to train on.")
         return Training(*self.narrow(log, screened.weights, ground), removed)

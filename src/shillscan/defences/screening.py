@@ -21,6 +21,13 @@ class Screened:
     weights: np.ndarray
     """For each account."""
 
+    def unweighted(self, log: Log, seed: int) -> "Screened":
+        """For a model that takes no weights: an account keeps that share of its rows instead."""
+        if np.isin(self.weights, (0, 1)).all():
+            return self
+        thinned = _draws(log, derive_seed(seed, "thin")) < self.weights[log.users]
+        return Screened(self.kept & thinned, np.ceil(self.weights))
+
 
 def screen(defence: Defence, log: Log, n_real: int, seed: int, jobs: int) -> Screened:
     """The accounts from code `n_real` on are fake."""
@@ -30,7 +37,8 @@ def screen(defence: Defence, log: Log, n_real: int, seed: int, jobs: int) -> Scr
     rng = generator(seed, "screen")
     codes = rng.permutation(log.n_users).astype(np.int32)
     numbers = np.arange(log.n_users).astype(str).astype(object)
-    blind = replace(log, user_ids=numbers, users=codes[log.users])
+    # How the input was read would tell how many of the accounts are real.
+    blind = replace(log, user_ids=numbers, users=codes[log.users], reading=None)
     order = np.argsort(blind.pair_keys(), kind="stable")
     labels = np.full(log.n_users, UNKNOWN, np.int8)
     fakes = rng.permutation(codes[n_real:])
@@ -63,11 +71,10 @@ def _draws(log: Log, seed: int) -> np.ndarray:
 
 
 def resample(log: Log, weights: np.ndarray, seed: int) -> Log:
-    """Weights for a model that takes none: accounts are copied, or keep a share of their rows."""
+    """Weights of 1 or more, for a model that takes none: accounts are copied."""
     if (weights == 1).all():
         return log
-    log = log.take(_draws(log, derive_seed(seed, "thin")) < weights[log.users])
-    copies = np.floor(np.maximum(weights - 1, 0) + generator(seed, "copies").random(log.n_users))
+    copies = np.floor(weights - 1 + generator(seed, "copies").random(log.n_users))
     copies = copies.astype(np.int64) * (np.bincount(log.users, minlength=log.n_users) > 0)
     each = copies[log.users]
     rows = np.arange(len(log)).repeat(each)

@@ -44,21 +44,23 @@ class Probe(Refit):
         values = {"ranks": np.minimum(ranks, 2 * DEPTH), "served": ~removed[self.audience]}
         voters = training.log.users[training.log.items == self.item]
         values["survivors"] = training.weights[voters[voters >= seen.shape[0]]].sum()
+        values["fakes"] = self.fakes.count if self.fakes else 0
         if isinstance(scorer, Predictor):
             values["ratings"] = scorer.predict(self.audience, self.item)
         return values
 
 
 def hit_rate(probed: Values, k: int) -> float:
+    """NaN if the defence removed the whole audience."""
     ranks = probed["ranks"][probed["served"]]
-    return float(np.mean(ranks <= k)) if len(ranks) else 0.0
+    return float(np.mean(ranks <= k)) if len(ranks) else np.nan
 
 
 def strength(probed: Values, k: int, goal: Goal) -> float:
     """A smooth hit rate, so that a near miss counts and a search has a slope to climb."""
     ranks = probed["ranks"][probed["served"]]
     if not len(ranks):
-        return 0.0
+        return 0.0 if goal == "push" else -1.0
     exposure = np.mean(1 / (1 + (ranks / (k + 0.5)) ** 2) + (ranks <= k)) / 2
     if "ratings" in probed:
         exposure += _RATING_WORTH * np.nan_to_num(probed["ratings"]).mean()
