@@ -16,7 +16,7 @@ from shillscan.detectors.auto.simulate import FAMILIES, Simulator
 from shillscan.detectors.auto.survey import Survey
 from shillscan.detectors.auto.taught import learn
 from shillscan.detectors.auto.thresholds import best_cut, fakes_only_cut
-from shillscan.detectors.auto.verdicts import within_budget
+from shillscan.detectors.auto.verdicts import within_budget, without_floods
 from shillscan.errors import InputError
 
 
@@ -74,6 +74,15 @@ def test_camouflage_that_gave_a_campaign_away_is_not_its_target(attack):
     finding = Finding(int(camouflage[0]), 0.001, members, 1.0 * hidden.is_fake[members])
     blame = Blame(whole, [finding], hidden.is_fake)
     assert blame.cohorts.items[blame.targets].tolist() == [target]
+
+
+def test_an_item_that_would_accuse_most_accounts_gets_a_note_instead(graph):
+    whole = Survey(graph, jobs=1)
+    flood = Finding(0, 0.001, np.arange(300), np.ones(300))
+    campaign = Finding(len(whole.cohorts) - 1, 0.001, np.arange(300, 330), np.ones(30))
+    findings, notes = without_floods(whole, [flood, campaign])
+    assert findings == [campaign]
+    assert len(notes) == 1 and "300 of the 400 accounts" in notes[0]
 
 
 def test_flags_stop_where_the_expected_false_share_passes_the_budget():

@@ -14,7 +14,7 @@ from shillscan.runs.room import GIB, OVERRIDE, free_memory
 from shillscan.settings import Settings
 
 FALSE_ALARMS = 0.1
-BYTES_A_ROW, BYTES_AN_ACCOUNT, BYTES_AN_ITEM = 200, 700, 250
+BYTES_A_ROW, BYTES_AN_ACCOUNT, BYTES_AN_ITEM = 200, 1_000, 1_000
 """The memory that a scan takes besides its log, from benchmarks/large_scan.py."""
 
 

@@ -70,7 +70,10 @@ class Scan:
         with stage("Screening items"):
             suspects = inquiry.screen()
         with stage("Searching for campaigns"):
-            self.outcome = inquiry.decide(suspects, ITEM_BUDGET * self.false_alarms)
+            outcome = inquiry.decide(suspects, ITEM_BUDGET * self.false_alarms)
+        findings, notes = verdicts.without_floods(self.whole, outcome.findings)
+        self.outcome = replace(outcome, findings=findings)
+        self.notes += notes
         chances = verdicts.fake_chances(self.outcome, case.log.n_users)
         unjudged = np.where(case.labels == UNKNOWN, chances, 0)
         self.flagged = verdicts.within_budget(unjudged, self.false_alarms)

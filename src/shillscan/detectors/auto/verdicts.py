@@ -1,11 +1,29 @@
 """From findings to scores and flags, within the budget of false alarms."""
 
+from collections import Counter
+
 import numpy as np
 from scipy.special import expit
 
 from shillscan.detectors.auto.graph import batches
 from shillscan.detectors.auto.inquiry import Outcome
-from shillscan.detectors.auto.survey import Survey
+from shillscan.detectors.auto.search import Finding
+from shillscan.detectors.auto.survey import MOST_WITHHELD, Survey
+
+
+def without_floods(whole: Survey, findings: list[Finding]) -> tuple[list[Finding], list[str]]:
+    """An item that most accounts came for may be a step of signing up. It gets a note instead."""
+    accounts, counts = len(whole.graph.active), Counter[int]()
+    for finding in findings:
+        counts[whole.cohorts.items[finding.cohort]] += len(finding.likely)
+    floods = {item: count for item, count in counts.items() if count > MOST_WITHHELD * accounts}
+    notes = [
+        f"Item {whole.graph.log.item_ids[item]} stands out, but so would {count:,} of the "
+        f"{accounts:,} accounts with it. That is too many to judge by the rest, so they aren't "
+        "flagged. Look at them, and give --labels if they are fake."
+        for item, count in floods.items()
+    ]
+    return [f for f in findings if whole.cohorts.items[f.cohort] not in floods], notes
 
 
 def fake_chances(outcome: Outcome, n_users: int) -> np.ndarray:
