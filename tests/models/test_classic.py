@@ -60,12 +60,8 @@ def test_ease_matches_its_closed_form():
     assert np.allclose(scores, likes @ weights, atol=1e-5)
 
 
-def test_ease_counts_the_fits_that_run_at_once(monkeypatch):
-    monkeypatch.setattr(ease, "free_memory", lambda: 3 * 4 * LOG.n_items**2)
+def test_ease_refuses_a_matrix_that_would_not_fit(monkeypatch):
     model = EASE(regularisation=10)
-    assert model.settle(LOG, None, 0, 2) == model
-    with pytest.raises(InputError, match=r"ease needs .* 4 fits run at once.* --jobs 2"):
-        model.settle(LOG, None, 0, 4)
     monkeypatch.setattr(ease, "free_memory", lambda: 1000)
     with pytest.raises(InputError, match="Use fewer items"):
         model.fit(LOG)

@@ -9,7 +9,7 @@ from shillscan.auditing.trials import Trial
 from shillscan.defences import Defence
 from shillscan.defences.refit import Ground
 from shillscan.errors import InputError
-from shillscan.models import EASE, Recommender
+from shillscan.models import Recommender
 from shillscan.models.own.model import OwnModel
 from shillscan.runs.foreign import files_read, foreign_code_version, state_of
 from shillscan.runs.keys import is_ours
@@ -40,9 +40,7 @@ def settle(label: str, model: Recommender, data: Holdout, seed: int, runner: Run
 
     def search() -> Recommender:
         with stage(f"Settling {label} on validation data"):
-            # EASE takes this for the number of its matrices that memory must hold.
-            jobs = runner.at_once if isinstance(model, EASE) else runner.jobs
-            return model.settle(data.settle_train, data.valid, seed, jobs)
+            return model.settle(data.settle_train, data.valid, seed, runner.jobs)
 
     def settings() -> Values:
         return {"settings": json.dumps(dict(search()))}  # type: ignore[call-overload]

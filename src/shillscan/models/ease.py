@@ -4,13 +4,10 @@ Steck, "Embarrassingly Shallow Autoencoders for Sparse Data" (WWW 2019).
 """
 
 import ctypes
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
-import psutil
 from numba.extending import get_cython_function_address
 from pydantic import Field
 from scipy import sparse
@@ -21,10 +18,10 @@ from shillscan.kernels.neighbours import add_rows, count_pairs, mirror
 from shillscan.log import Log
 from shillscan.models.tuning import tune
 from shillscan.runs.parallel import run_tasks
+from shillscan.runs.room import GIB, free_memory
 from shillscan.settings import Settings
 
 _MEMORY_SHARE = 0.8
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +48,13 @@ class EASE(Settings):
     """The L2 factor. Settled if absent."""
 
     def settle(self, train: Log, valid: Log | None, seed: int, jobs: int) -> Self:
-        _check_memory(len(_liked_items(train)), jobs)
         return tune(self, {"regularisation": (300.0, 3.0)}, train, valid, seed, jobs)
 
     def fit(self, log: Log, seed: int = 0, threads: int = 1) -> ItemWeights:
         if self.regularisation is None:
             return self.settle(log, None, seed, 1).fit(log, seed, threads)
         items = _liked_items(log)
-        _check_memory(len(items), 1)
+        _check_memory(len(items))
         likes = log.likes[:, items]
         # As a task, because that holds BLAS to one thread.
         [inverse] = run_tasks(None, self._invert, [likes], 1)
@@ -99,21 +95,11 @@ def _liked_items(log: Log) -> np.ndarray:
     return np.flatnonzero(np.bincount(log.likes.indices))
 
 
-def free_memory() -> int:
-    """In bytes."""
-    free = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        free = min(free, int(_CONTAINER_LIMIT.read_text()))
-    return free
-
-
-def _check_memory(items: int, fits: int) -> None:
+def _check_memory(items: int) -> None:
     needed, room = 4 * items**2, _MEMORY_SHARE * free_memory()
-    if needed * fits > room:
-        fewer = f"--jobs {room // needed:.0f}, " if needed <= room else ""
-        at_once = f", and {fits} fits run at once" if fits > 1 else ""
+    if needed > room:
         raise InputError(
-            f"ease needs {needed / 2**30:,.1f} GiB for its matrix of {items:,} x {items:,} items"
-            f"{at_once}, but {room / 2**30:,.1f} GiB can be spared. "
-            f"Use {fewer}fewer items (--set data.core=10) or --model itemknn."
+            f"ease needs {needed / GIB:,.1f} GiB for its matrix of {items:,} x {items:,} items, "
+            f"but {room / GIB:,.1f} GiB can be spared. "
+            "Use fewer items (--set data.core=10) or --model itemknn."
         )

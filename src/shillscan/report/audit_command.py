@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,6 @@ def how_to_repeat(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> 
     return {
         "command": None if python_only else " ".join(map(_quoted, words)),
         "words": None if python_only else words,
-        "folder": str(Path.cwd()),
         "python": f"shillscan.audit({', '.join(call)})",
         "python_only": python_only,
         "objects": objects,
