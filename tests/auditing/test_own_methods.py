@@ -122,7 +122,9 @@ def test_faulty_code_is_bad_input(audit, options, cause):
 
 
 def test_a_faulty_method_costs_only_its_own_trials(audit):
-    result = audit(attack=["copy", broken_attack], defence=["none", broken_defence])
+    grid = {"attack": ["copy", broken_attack], "defence": ["none", broken_defence]}
+    result = audit({"search.ceiling": 8}, **grid, fillers=0, breaking_point=True)
+    assert result.breaking_point["attacks_tried"].tolist() == ["copy"]
     assert set(result.results["attack"]) == {"none", "copy"}
     assert set(result.results["defence"]) == {"none"}
     assert len(result.failures) == 4 and "may be understated" in result.warnings[0]

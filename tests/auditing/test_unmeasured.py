@@ -1,6 +1,7 @@
 """What an audit couldn't measure or didn't try must not pass for a result."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import shillscan
@@ -49,6 +50,13 @@ def test_removed_fakes_count_even_if_they_liked_nothing(audit):
     assert (rows["likes_per_fake"] == 0).all() and (rows["fakes_removed"] == 8).all()
 
 
+def test_the_price_of_a_defence_that_needs_known_fakes_is_given_under_attack(audit):
+    result = audit(defence="fap", seeds=1)
+    rows = result.results.groupby("attack")[["known_fakes", "genuine_removed"]].max()
+    assert rows.loc["none"].tolist() == [0, 0] and rows.loc["copy", "known_fakes"] == 1
+    assert f"up to {rows.loc['copy', 'genuine_removed']} of the genuine" in result.warnings[-1]
+
+
 def test_a_budget_that_was_not_spent_was_not_tried(audit):
     settings = {"allocation.cap": 1, "audience.size": 3}
     result = audit(settings, allocation="uba-paths", fillers=0, breaking_point=True)
@@ -70,6 +78,12 @@ def test_a_search_that_fails_at_a_further_budget_says_so(audit, small_world, mon
     result = audit(attack="worst-case", view=1, fillers=0)
     assert result.breaking_point["most_tried"].tolist() == [16]
     assert result.failures and all("MemoryError" in failure for failure in result.failures)
+
+
+def test_a_model_that_could_not_be_settled_draws_a_warning(audit):
+    strangers = pd.DataFrame({"user": ["newcomer"], "item": ["new"], "rating": [5]})
+    assert not audit(attack="none").warnings
+    assert "no setting could be settled" in audit(attack="none", valid=strangers).warnings[-1]
 
 
 def test_an_allocation_that_the_search_ignores_is_named(audit):

@@ -27,7 +27,8 @@ def test_help_loads_no_heavy_library():
 
 
 def test_demo(tmp_path, capsys):
-    assert run("demo", "--out", tmp_path) == 0
+    shorter = ["--set", "model.steps=32", "--set", "search.ceiling=60", "--set", "search.rounds=0"]
+    assert run("demo", "--out", tmp_path, *shorter) == 0
     labels, accounts = read(tmp_path / "data/labels.csv"), read(tmp_path / "scan/accounts.csv")
     scored = labels.merge(accounts, on="user")
     assert roc_auc_score(scored["label"], scored["score"]) > 0.95

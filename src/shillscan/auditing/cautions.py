@@ -1,7 +1,13 @@
 """What would make an audit's figures more comforting than they should be."""
 
+from collections.abc import Iterator
+
+import pandas as pd
+
 from shillscan.auditing.workflow import Outcome, Plan
 from shillscan.campaigns.allocation import Uplift
+from shillscan.campaigns.grid import Grid
+from shillscan.defences import Defence
 from shillscan.defences.choose import OwnDefence
 
 _FEW_SERVED = 0.95
@@ -9,54 +15,59 @@ _FEW_SERVED = 0.95
 
 
 def cautions(plan: Plan, outcome: Outcome) -> list[str]:
-    warnings = plan.grid.warnings
+    warnings = []
     if count := len(outcome.failures):
         warnings.append(
             f"{count:,} trial{'s' * (count != 1)} failed, so exposure may be understated. "
             f"The first: {outcome.failures[0]}"
         )
-    longest = max(target.brief.fillers for target in plan.grid.targets) + 1
-    warnings += [
-        f"The defence {name} needs {defence.least_likes} likes of an account, and fakes were held "
-        f"to {longest - 1} fillers. A real attacker would pad them: raise --fillers."
-        for name, defence in plan.defences.items()
-        if defence.least_likes > longest
-    ]
+    warnings += [*plan.grid.warnings, *_of_allocations(plan.grid)]
     results = outcome.tables["results"]
-    targeted = results[results["audience"] == "target"]
-    served = targeted.groupby(["defence", "item"], as_index=False)["audience_served"].min()
-    sizes = {target.id: len(target.brief.audience) for target in plan.grid.targets}
-    warnings += [
-        f"The defence {defence} removes some of item {item}'s {sizes[item]} target users. Exposure "
-        f"is measured on those left, as few as {fewest}."
-        if fewest
-        else f"The defence {defence} removes all of item {item}'s target users in some trials or "
-        "in all. Their exposure is unknown, and left blank."
-        for defence, item, fewest in served.to_numpy()
-        if fewest < _FEW_SERVED * sizes[item]
-    ]
-    attacked = targeted[targeted["budget"] > 0]
-    escaped = (
-        (attacked["fakes_removed"] < attacked["fakes_used"]).groupby(attacked["defence"]).any()
-    )
-    warnings += [
-        f"The defence {name} removed every fake, but they were held to {longest - 1} fillers. If "
-        "it judges by length, a real attacker would pad them: raise --fillers."
-        for name, defence in plan.defences.items()
-        if isinstance(defence, OwnDefence) and not defence.least_likes and not escaped.get(name, 1)
-    ]
-    warnings += [
-        f"The allocation {name} gives a target user at most {allocation.cap} fakes, so it can "
-        f"spend only {most:,}. To spend more, raise allocation.cap."
-        for name, allocation in plan.grid.allocations.items()
-        if isinstance(allocation, Uplift)
-        and plan.grid.attacks
-        and (most := allocation.cap * min(sizes.values())) < max(plan.grid.budgets)
-    ]
-    warnings += [
-        f"The defence {name} was told {defence.known_fakes:.0%} of the fakes, which it needs to "
-        "start from. On the clean log it was told of none, and removed nobody."
-        for name, defence in plan.defences.items()
-        if defence.known_fakes
-    ]
+    for name, defence in plan.defences.items():
+        rows = results[(results["audience"] == "target") & (results["defence"] == name)]
+        warnings += [
+            f"The defence {name} {doubt}" for doubt in _of_defence(defence, rows, plan.grid)
+        ]
     return warnings
+
+
+def _of_allocations(grid: Grid) -> Iterator[str]:
+    users = min(len(target.brief.audience) for target in grid.targets)
+    for name, allocation in grid.allocations.items() if grid.attacks else ():
+        if isinstance(allocation, Uplift) and allocation.cap * users < max(grid.budgets):
+            yield (
+                f"The allocation {name} gives a target user at most {allocation.cap} fakes, so it "
+                f"can spend only {allocation.cap * users:,}. To spend more, raise allocation.cap."
+            )
+
+
+def _of_defence(defence: Defence, rows: pd.DataFrame, grid: Grid) -> Iterator[str]:
+    """Each continues "The defence NAME"."""
+    attacked = rows[rows["budget"] > 0]
+    fillers = max(target.brief.fillers for target in grid.targets)
+    held = f"held to {fillers} filler{'s' * (fillers != 1)}"
+    padding = "real attacker would pad them: raise --fillers."
+    stopped_all = len(attacked) and (attacked["fakes_removed"] == attacked["fakes_used"]).all()
+    if defence.least_likes > fillers + 1:
+        yield f"needs {defence.least_likes} likes of an account, and fakes were {held}. A {padding}"
+    elif stopped_all and isinstance(defence, OwnDefence):
+        yield f"removed every fake, but they were {held}. If it judges by length, a {padding}"
+    for target in grid.targets:
+        size = len(target.brief.audience)
+        fewest = rows.loc[rows["item"] == target.id, "audience_served"].min()
+        if fewest == 0:
+            yield (
+                f"removes all of item {target.id}'s target users in at least one trial. Their "
+                "exposure is then unknown, and left blank."
+            )
+        elif fewest < _FEW_SERVED * size:
+            yield (
+                f"removes some of item {target.id}'s {size} target users. Exposure is measured on "
+                f"those left, as few as {fewest}."
+            )
+    if defence.known_fakes and len(attacked):
+        yield (
+            f"was told {defence.known_fakes:.0%} of the fakes, which it needs to start from. The "
+            "clean log has none to tell, so its price there is too low: under attack it removed "
+            f"up to {attacked['genuine_removed'].max():,} of the genuine accounts."
+        )

@@ -68,6 +68,11 @@ def hold_out(
         held.take(np.diff(known.likes.indptr)[held.users] > 0)
         for held, known in ((test, train), (valid, settle_train))
     )
+    if not valid.likes.nnz:
+        warnings.append(
+            "No user with training likes has a validation like, so no setting could be settled. "
+            "An under-trained model looks immune."
+        )
     if not test.likes.nnz:
         warnings.append("No user with training likes has a held-out like, so quality is unknown.")
     # Once sorted, the rows of each poisoned copy are quick to sort again.

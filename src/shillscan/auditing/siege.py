@@ -26,6 +26,8 @@ class Siege:
     search: WorstCase | None
     settings: SearchSettings
     _rungs: dict[int, Rung] = field(default_factory=dict)
+    _measured: set[str] = field(default_factory=set)
+    """The attacks of which any trial gave a figure."""
 
     @property
     def names(self) -> Row:
@@ -64,6 +66,7 @@ class Siege:
         """Keep the strongest campaign of each budget."""
         if not (measured := [rate for rate in rates if not np.isnan(rate)]):
             return None
+        self._measured.update([entry.attack] if entry else [])
         # A named campaign that left fakes unspent says nothing of the budget that it was offered.
         budget = entry.budget if entry and entry.attack == WORST_CASE else fakes
         rung = Rung(budget, fakes, str(entry or ""), np.array(measured))
@@ -80,7 +83,7 @@ class Siege:
         yield from climb_ladder(known, self._climb, mark, ceiling, settings.bisections)
         rungs = [rung for _, rung in sorted(self._rungs.items())]
         point = breaking_point(rungs, mark)
-        tried = {cell.attack for cell in self.cells}
+        tried = self._measured - {WORST_CASE}
         tried |= {a.design.family for a in self.search.attempts} if self.search else set()
         return [
             self.names
