@@ -98,7 +98,9 @@ def aim(
 
 def check_budgets(budgets: Sequence[int], log: Log, option: str = "--budget") -> None:
     most = max(MAX_FAKES_IN_ANY_LOG, MAX_FAKES_PER_USER * log.n_users)
-    for budget in budgets or [None]:
+    if not budgets:
+        raise InputError(f"Give at least one {option}.")
+    for budget in budgets:
         if not isinstance(budget, int | np.integer) or not 1 <= budget <= most:
             raise InputError(
                 f"A budget of {budget} is impossible: for this log, {option} is a whole number "
