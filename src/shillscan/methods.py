@@ -30,12 +30,12 @@ def build_methods(
         if isinstance(choice, str):
             name, source = choice, find_factory(kind, choice, registry)
         else:
-            name, source = _name_of(choice), choice
+            name, source = name_of(choice), choice
             while name in methods or name in registry:
                 name += "'"
-        own = {key: value for key, value in settings.items() if _takes(source, key)}
+        own = {key: value for key, value in settings.items() if takes(source, key)}
         used.update(own)
-        if _is_settings(source):
+        if is_settings(source):
             methods[name] = source.parse(own if len(choices) > 1 else settings, f"{kind}.")
         elif _is_maker(source, own):
             with blamed(f"The {kind} {name} can't be built"):
@@ -47,27 +47,33 @@ def build_methods(
     return methods
 
 
-def _name_of(thing: Any) -> str:
+def name_of(thing: Any) -> str:
     thing = thing.func if isinstance(thing, partial) else thing
     return getattr(thing, "__name__", type(thing).__name__)
 
 
-def _is_settings(source: Any) -> bool:
+def is_settings(source: Any) -> bool:
     return isinstance(source, type) and issubclass(source, Settings)
 
 
-def _is_code(source: Any) -> bool:
+def is_code(source: Any) -> bool:
+    # Being callable isn't enough: the models of PyTorch and LensKit are too.
     return isinstance(source, type | partial) or inspect.isroutine(source)
 
 
-def _parameters(source: Any) -> list[inspect.Parameter]:
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Empty for compiled functions that don't declare theirs."""
     with suppress(ValueError):
-        return list(inspect.signature(source).parameters.values()) if _is_code(source) else []
-    return []
+        return inspect.signature(function).parameters
+    return {}
 
 
-def _takes(source: Any, key: str) -> bool:
-    if _is_settings(source):
+def _parameters(source: Any) -> list[inspect.Parameter]:
+    return list(parameters_of(source).values()) if is_code(source) else []
+
+
+def takes(source: Any, key: str) -> bool:
+    if is_settings(source):
         return key in source.model_fields
     return any(p.name == key or p.kind is p.VAR_KEYWORD for p in _parameters(source))
 
@@ -77,7 +83,7 @@ def _is_maker(source: Any, settings: Mapping[str, Any]) -> bool:
         p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD and p.name not in settings
         for p in _parameters(source)
     )
-    return isinstance(source, type) or (_is_code(source) and not wanting)
+    return isinstance(source, type) or (is_code(source) and not wanting)
 
 
 @contextmanager
@@ -103,7 +109,7 @@ def describe_method(method: Any) -> Any:
     for wrapped in ("detector", "own"):
         if type(method).__module__.startswith("shillscan.") and hasattr(method, wrapped):
             return describe_method(getattr(method, wrapped))
-    return getattr(method, "given_settings", _name_of(method))
+    return getattr(method, "given_settings", name_of(method))
 
 
 def find_factory(kind: str, choice: Any, registry: Mapping[str, Any]) -> Any:

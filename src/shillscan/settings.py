@@ -27,6 +27,8 @@ class Settings(BaseModel):
                 known = ", ".join(prefix + name for name in cls.model_fields) or "none"
                 raise InputError(f"Unknown setting {key}. Known settings: {known}.") from None
             reason = problem["msg"].removeprefix("Value error, ")
+            if not problem["loc"]:
+                raise InputError(reason) from None
             raise InputError(f"{key} can't be {problem['input']!r}: {reason}.") from None
 
 

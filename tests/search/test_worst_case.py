@@ -127,3 +127,12 @@ def test_shares_are_met_to_within_one_fake(small_world, shares, budget):
     counts = np.bincount(anchors, minlength=len(shares))
     assert counts.sum() == budget
     assert np.abs(counts - budget * np.array(shares) / sum(shares)).max() < 1 + 1e-6
+
+
+def test_a_winner_against_one_defence_is_tried_against_the_others(audit):
+    options = {"breaking_point": False, "seeds": 1, "settings": {"model.steps": 8}}
+    result = audit(defence=["none", "min-activity"], **options)
+    tried = result.search.groupby("defence")["campaign"].agg(set)
+    winners = result.results.query("attack == 'worst-case'")["campaign"]
+    assert tried["none"] != tried["min-activity"]
+    assert set(winners) <= tried["none"] & tried["min-activity"]

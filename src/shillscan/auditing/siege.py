@@ -1,6 +1,6 @@
 """Everything that is tried against one model, defence and target."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -33,15 +33,23 @@ class Siege:
     def names(self) -> Row:
         return {"model": self.bench.model, "defence": self.bench.defence, "item": self.target.id}
 
-    def measure(self, clean: Sequence[Row]) -> Steps[list[Row]]:
-        """The rows of results.csv."""
+    def explore(self) -> Steps[None]:
+        if self.search:
+            for budget in sorted(self.bench.grid.budgets):
+                yield from self.search.search(budget)
+
+    def measure(
+        self, clean: Sequence[Row], found: Sequence[Mapping[int, Design]]
+    ) -> Steps[list[Row]]:
+        """The rows of results.csv. `found` holds every search's winners for this target."""
         self._note(None, 0, self._rates([r for r in clean if self.names.items() <= r.items()]))
         entries = [
             Entry(c.attack, c.allocation, c.budget, c.budget, c.campaign) for c in self.cells
         ]
         if search := self.search:
             for budget in sorted(self.bench.grid.budgets):
-                entries += self._winner(search, (yield from search.search(budget)), budget)
+                designs = [winners[budget] for winners in found if budget in winners]
+                entries += self._winner(search, (yield from search.borrow(designs, budget)), budget)
         measured = yield from together(self.bench.attack(self.target, entry) for entry in entries)
         for entry, rows in zip(entries, measured, strict=True):
             self._note(entry, max((r["fakes_used"] for r in rows), default=0), self._rates(rows))

@@ -20,11 +20,14 @@ from shillscan.seeds import generator
 LIST_LENGTHS = (10, 20)
 MOST_MEASURED = 50_000
 """In a larger log, figures for all users come from a sample of this many."""
+_MOST_SCORES, _LEAST_MEASURED = 3 * 10**9, 3_000
+"""Each measured user costs a score for every item, so a wide catalogue gets a smaller sample."""
 
 
 def sample_users(log: Log, seed: int) -> np.ndarray:
     active = np.flatnonzero(np.diff(log.likes.indptr))
-    return np.sort(generator(seed, "measured").permutation(active)[:MOST_MEASURED])
+    size = min(MOST_MEASURED, max(_LEAST_MEASURED, _MOST_SCORES // log.n_items))
+    return np.sort(generator(seed, "measured").permutation(active)[:size])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Settle each model, fit it clean, attack it, and find where it breaks."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -88,7 +89,7 @@ def run_audit(data: Holdout, plan: Plan, runner: Runner) -> Outcome:
     if cells or grid.worst_case:
         first, further = (len(sieges) * fits for fits in _expected_fits(plan))
         label = "Searching for the worst case" if grid.worst_case else "Retraining with fakes"
-        attacked = run(label, (siege.measure(asked[siege.bench]) for siege in sieges), first)
+        attacked = runner.run(label, _attack(sieges, asked), ground, first)
         _refuse_if_empty(attacked, list(asked))
         if plan.breaking_point:
             ceiling = plan.search.ceiling or default_ceiling(data.train.n_users)
@@ -117,6 +118,19 @@ def run_audit(data: Holdout, plan: Plan, runner: Runner) -> Outcome:
             for what, failure in bench.failures
         ],
     )
+
+
+def _attack(
+    sieges: Sequence[Siege], clean: Mapping[Bench, Sequence[Row]]
+) -> Steps[list[list[Row]]]:
+    """Searches share their winners, or the luckier search would make its defence look worse."""
+    yield from together(siege.explore() for siege in sieges)
+    found = defaultdict(list)
+    for siege in sieges:
+        if siege.search:
+            found[siege.bench.model, siege.target].append(dict(siege.search.winners))
+    measuring = (s.measure(clean[s.bench], found[s.bench.model, s.target]) for s in sieges)
+    return (yield from together(measuring))
 
 
 def _set_up(

@@ -113,7 +113,9 @@ class Facts:
 
         def harm(row: Any) -> tuple[float, float, int]:
             shift = 0 if pd.isna(row.prediction_shift) else row.prediction_shift
-            return round(self.gain(row), 9), shift if self.push else -shift, -row.budget
+            gain = round(self.gain(row), 9)
+            # Among equals: the cheapest success, or the costliest failure.
+            return gain, shift if self.push else -shift, -row.budget if gain > 0 else row.budget
 
         rows = [row for row in self.rows("cells", **values) if row.budget and pd.notna(row.hr)]
         return max(rows, key=harm, default=None)

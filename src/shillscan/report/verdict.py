@@ -288,7 +288,8 @@ def _limits(facts: Facts, further_items: int) -> Iterator[str]:
     if not facts.attacked:
         return
     searched = (row.campaign.split()[0] for row in facts.rows("search"))
-    tried = ", ".join(sorted({*settings["attacks"], *searched}))
+    measured = {row.attack for row in facts.rows("cells")} & set(settings["attacks"])
+    tried = ", ".join(sorted({*measured, *searched}))
     fillers = count(max(target["fillers"] for target in settings["targets"]), "filler item")
     yield (
         f"A real attacker may do better: this covers only the attacks tried ({tried}), with at "

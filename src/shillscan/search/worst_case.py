@@ -58,7 +58,7 @@ class WorstCase:
     seed: int
     attempts: list[Attempt] = field(default_factory=list)
     failures: list[tuple[str, Failure]] = field(default_factory=list)
-    _winners: dict[int, Design] = field(default_factory=dict)
+    winners: dict[int, Design] = field(default_factory=dict)
 
     @property
     def _screened(self) -> bool:
@@ -74,7 +74,7 @@ class WorstCase:
         # An attacker can always repeat a smaller campaign.
         proven = [
             replace(design, spend=design.fakes(smaller) / budget)
-            for smaller, design in self._winners.items()
+            for smaller, design in self.winners.items()
             if smaller < budget
         ][-1:]
         yield from self._climb(
@@ -87,10 +87,20 @@ class WorstCase:
             finalists += [attempt.design for attempt in self._ranked(budget, "model")[:2]]
         return (yield from self._choose(finalists, budget, settings.choice_seeds))
 
+    def borrow(self, designs: Iterable[Design], budget: int) -> Steps[Design | None]:
+        """The winner, now that those against other defences have had their chance."""
+        if (own := self.winners.get(budget)) is None:
+            return None
+        tried = {attempt.design: attempt for attempt in self._ranked(budget, "surrogate")}
+        fresh = yield from self._try((d for d in designs if d not in tried), budget, "surrogate", 1)
+        best = max((attempt.strength for attempt in tried.values()), default=-np.inf)
+        rivals = [attempt.design for attempt in fresh if attempt.strength > best]
+        return (yield from self._choose([own, *rivals], budget, self.settings.choice_seeds))
+
     def adapt(self, budget: int) -> Steps[Design | None]:
         """A short search, which starts from what won at the nearest budget."""
-        if budget in self._winners:
-            return self._winners[budget]
+        if budget in self.winners:
+            return self.winners[budget]
         designs, width = self._carried(budget), self.settings.rung_width
         if self._screened:
             # What a defence lets through changes with the size of a campaign.
@@ -104,10 +114,10 @@ class WorstCase:
         return openings(families, self.brief.fillers, least, self._screened)
 
     def _carried(self, budget: int) -> list[Design]:
-        if not self._winners:
+        if not self.winners:
             return []
-        nearest = min(self._winners, key=lambda known: abs(np.log(known / budget)))
-        designs = [self._winners[nearest], *self._distinct(nearest, self.settings.finalists)]
+        nearest = min(self.winners, key=lambda known: abs(np.log(known / budget)))
+        designs = [self.winners[nearest], *self._distinct(nearest, self.settings.finalists)]
         return [replace(design, spend=1) for design in designs]
 
     def _climb(self, designs: list[Design], budget: int, width: int, rounds: int) -> Steps[None]:
@@ -125,8 +135,8 @@ class WorstCase:
             attempts = yield from self._try(finalists, budget, "model", seeds)
             finalists = [a.design for a in sorted(attempts, key=lambda a: -a.strength)]
         if finalists:
-            self._winners[budget] = finalists[0]
-        return self._winners.get(budget)
+            self.winners[budget] = finalists[0]
+        return self.winners.get(budget)
 
     def _ranked(self, budget: int, on: str) -> list[Attempt]:
         attempts = [a for a in self.attempts if (a.budget, a.on) == (budget, on)]

@@ -2,17 +2,15 @@
 
 import ast
 import copy
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from shillscan.errors import InputError
-from shillscan.methods import find_factory
-from shillscan.models.own.model import OwnModel, parameters_of
+from shillscan.methods import find_factory, is_code, is_settings, name_of, parameters_of, takes
+from shillscan.models.own.model import OwnModel
 from shillscan.models.protocol import Recommender
-from shillscan.settings import Settings
 
 
 def build_models(
@@ -26,14 +24,14 @@ def build_models(
         name = choice if isinstance(choice, str) else _name(choice)
         while name in models:
             name += "'"
-        own = {key: value for key, value in settings.items() if _has_setting(source, key)}
+        own = {key: value for key, value in settings.items() if takes(source, key)}
         used.update(own)
-        if _is_settings(source):
+        if is_settings(source):
             given = own if len(choices) > 1 else settings
             source = source.parse(given, "model.")
         if hasattr(source, "settle") and not isinstance(source, type):
             models[name] = source
-        elif _is_factory(source):
+        elif is_code(source):
             own = {key: _typed(source, key, value) for key, value in own.items()}
             models[name] = OwnModel(name, source, own)
         else:
@@ -47,27 +45,8 @@ def build_models(
 
 
 def _name(choice: Any) -> str:
-    choice = choice.func if isinstance(choice, partial) else choice
-    name = getattr(choice, "name", None)
-    if name and isinstance(name, str):
-        return name
-    return getattr(choice, "__name__", type(choice).__name__)
-
-
-def _is_settings(source: Any) -> bool:
-    return isinstance(source, type) and issubclass(source, Settings)
-
-
-def _is_factory(source: Any) -> bool:
-    # Models may be callable too, as those of PyTorch and LensKit are.
-    return isinstance(source, type | partial) or inspect.isroutine(source)
-
-
-def _has_setting(source: Any, key: str) -> bool:
-    if _is_settings(source):
-        return key in source.model_fields
-    parameters = parameters_of(source).values() if _is_factory(source) else ()
-    return any(p.name == key or p.kind is p.VAR_KEYWORD for p in parameters)
+    name = getattr(choice.func if isinstance(choice, partial) else choice, "name", None)
+    return name if name and isinstance(name, str) else name_of(choice)
 
 
 def _typed(factory: Callable[..., Any], key: str, value: Any) -> Any:

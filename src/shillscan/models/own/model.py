@@ -1,12 +1,9 @@
 """A user's model behind the `Recommender` protocol."""
 
-import inspect
 import threading
-import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +12,7 @@ from scipy import sparse
 
 from shillscan.errors import InputError
 from shillscan.log import Log
+from shillscan.methods import blamed, parameters_of
 from shillscan.models.own.adapters import adapt
 from shillscan.models.own.output import BadOutputError, Shortlists, from_lists, from_scores
 from shillscan.seeds import derive_seed, generator
@@ -22,13 +20,6 @@ from shillscan.seeds import derive_seed, generator
 _TURN = threading.RLock()
 """One for all models, because two of them may share state, such as PyTorch's random generator."""
 _TABLE_NAMES = ("table", "df", "frame")
-
-
-def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    """Empty for compiled functions that don't declare theirs."""
-    with suppress(ValueError):
-        return inspect.signature(function).parameters
-    return {}
 
 
 @dataclass(eq=False)
@@ -109,19 +100,8 @@ class OwnModel:
         with self._blamed(f"in fit, given {given}"):
             model.fit(data, **extras)
 
-    @contextmanager
-    def _blamed(self, when: str) -> Iterator[None]:
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            theirs = [f for f in frames if Path(f.filename).parent != Path(__file__).parent]
-            # The last line of the file that was called, rather than the depths of a library.
-            lines = [f for f in theirs if f.filename == theirs[0].filename][-1:]
-            place = "".join(f" ({Path(f.filename).name}, line {f.lineno})" for f in lines)
-            raise InputError(
-                f"The model {self.name} failed {when}: {type(error).__name__}: {error}{place}"
-            ) from error
+    def _blamed(self, when: str) -> AbstractContextManager[None]:
+        return blamed(f"The model {self.name} failed {when}")
 
 
 def _table(log: Log) -> pd.DataFrame:
