@@ -29,7 +29,7 @@ SUSPECT = 0.25
 """From this chance of taking part, an account no longer serves as an example of a genuine one."""
 NEWS = 0.1
 """The models are learnt again if more than this share of the blamed weren't suspects."""
-BEYOND_CHANCE = 3
+BEYOND_CHANCE = 6
 """So many lenient findings are more than a clean log should give."""
 USUAL_SIZE, HIGHEST_STAKE = 50, 10
 PASSES, SCREENINGS = 3, 6
@@ -67,7 +67,10 @@ class Inquiry:
             findings = sure + (lenient.findings if many else [])
             found = blamed(findings, len(known))
             more = self._within_reason(known, blamed(findings, len(known), SUSPECT))
-            if (found & more & ~suspects).sum() <= NEWS * found.sum() or (number and not sure):
+            news = np.sum(found & more & ~suspects) > NEWS * found.sum()
+            # Genuine suspects, while they are out, can't speak for the accounts that are like them.
+            cleared = bool(sure) and np.sum(suspects & ~more) > max(found.sum(), USUAL_SIZE)
+            if not (news or cleared) or (number and not sure):
                 break
             suspects = more
         return replace(lenient, findings=sure)

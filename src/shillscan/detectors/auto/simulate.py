@@ -19,6 +19,9 @@ FAMILIES: dict[Family, float] = dict(
 """How often each is drawn. The families that hide best get the most practice."""
 CLASSIC = ("random", "average", "bandwagon", "segment")
 
+LENGTHS, CLASSIC_LENGTHS = (0.06, 0.22, 0.26, 0.06, 0.4), (0.04, 0.14, 0.3, 0.3, 0.22)
+"""The odds of under 3 fillers, 3 to 10, 10 to 60, more, and as many as real accounts have."""
+
 TIMINGS = {"scattered": 0.3, "inherited": 0.2, "borrowed": 0.35, "burst": 0.15}
 
 SMALLEST, USUAL, LARGEST = 8, 150, 800
@@ -96,7 +99,7 @@ class Simulator:
         blatant = family in CLASSIC and self._chance(0.5)
         raters = (2 * size, max(12 * size, min(30 * size, 1_000))) if blatant else (0, 12 * size)
         targets = rng.permutation(np.unique([self._target(*raters) for _ in range(n_targets)]))
-        lengths = self._lengths(size)
+        lengths = self._lengths(size, CLASSIC_LENGTHS if family in CLASSIC else LENGTHS)
         if family in CLASSIC:
             rows = self._classic(family, targets[0], goal, lengths)
         elif family == "cover":
@@ -126,10 +129,10 @@ class Simulator:
             low = min(low, within - 1)
         return self.by_popularity[self.rng.integers(low, max(high, low + 1))]
 
-    def _lengths(self, size: int) -> np.ndarray:
+    def _lengths(self, size: int, odds: tuple[float, ...]) -> np.ndarray:
         """How many other items each fake rates."""
         rng = self.rng
-        style = rng.choice(5, p=[0.06, 0.22, 0.26, 0.06, 0.4])
+        style = rng.choice(5, p=odds)
         if style == 4:
             lengths = self.graph.lengths[rng.choice(self.sources, size)] - rng.integers(2)
         else:
