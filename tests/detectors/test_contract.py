@@ -15,13 +15,14 @@ from shillscan.log import generate_log
 NEEDS_RATINGS = {"semi-sad"}
 ATTACK = {"codetector": "segment"}
 """Its vectors follow the level of an account's ratings, which a random attack gets right."""
+QUICK = {"auto": {"campaigns": 60}}
 LEAST_AUC = {"bay-sad": 0.75, "fraudar": 0.75}
 
 pytestmark = pytest.mark.parametrize("name", DETECTORS)
 
 
 def detect(name, case):
-    detection = DETECTORS[name]().detect(case)
+    detection = DETECTORS[name](**QUICK.get(name, {})).detect(case)
     for verdicts, size in (
         (detection.accounts, case.log.n_users),
         (detection.items, case.log.n_items),

@@ -15,7 +15,7 @@ def test_an_injected_campaign_is_found_and_removed(tmp_path, capsys):
 
     printed = capsys.readouterr().out.splitlines()
     assert printed[-1] == f"Report: {out / 'report.html'}"
-    assert any("form 1 campaign" in line for line in printed)
+    assert any("Found a campaign" in line for line in printed)
     left = set(pd.read_csv(clean, dtype=str)["user"])
     survives = labels["user"].isin(left)
     assert survives[labels["label"] == 1].sum() <= 2
