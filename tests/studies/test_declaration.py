@@ -112,7 +112,8 @@ def test_every_shipped_study_expands_and_builds_all_its_cells(tmp_path):
         declared = read_study(path)
         for file in (tmp_path / f for data in declared.data.values() for f in data.files()):
             file.parent.mkdir(exist_ok=True)
-            tables[file.name.split(".")[0]].to_csv(file, index=False)
+            name = f"{file}.gz" if file.stem in ("train", "ratings") else file
+            tables[file.stem].to_csv(name, index=False)
         checked = shillscan.study(path, data=tmp_path, seeds=1, dry_run=True)
         assert len(checked.findings) == len(declared.parts)
         cells |= {name: part.cells for name, part in declared.parts.items()}

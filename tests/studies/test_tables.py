@@ -38,7 +38,7 @@ def test_marks_come_from_tests_paired_by_seed(write_study):
         )
     bounds = stats.t.interval(0.95, 2, np.mean(RHOS[7]), stats.sem(RHOS[7]))
     np.testing.assert_allclose(summary.loc[7, ["rho_pairs_low", "rho_pairs_high"]].tolist(), bounds)
-    sheet = list(sheets(PartResult(part, part, tables)))[1]
+    sheet = next(sheets(PartResult(part, part, tables)))
     assert [entry.mark for entry in sheet.rows[0][1]] == ["", "*", "†", ""]
     assert r"| 0.707\* [0.458, 0.955] | -0.333† [-0.713, 0.046] |" in sheet.markdown()
     assert r"$-0.333^{\dagger}$ {\scriptsize $[-0.713, 0.046]$}" in sheet.latex()

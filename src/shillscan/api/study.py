@@ -21,6 +21,7 @@ from shillscan.runs.folder import RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
 from shillscan.runs.progress import stage
 from shillscan.settings import look_up
+from shillscan.studies.data import locate
 from shillscan.studies.declaration import Declaration, Part, read_study, within
 from shillscan.studies.harvest import HaltingWorkers, Harvest
 from shillscan.studies.selection import on_gpu, select
@@ -133,7 +134,7 @@ def study(
 def _inputs(declared: Declaration, parts: Sequence[Part], folder: Path) -> list[Path]:
     paths = []
     for name in dict.fromkeys(name for part in parts for name in part.values["data"]):
-        paths += [folder / file for file in declared.data[name].files()]
+        paths += [locate(folder, file) for file in declared.data[name].files()]
         if missing := [path for path in paths if not path.exists()]:
             raise InputError(
                 f"[data.{name}] needs {missing[0]}, which doesn't exist. Name the data folder "

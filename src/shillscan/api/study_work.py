@@ -6,7 +6,7 @@ from typing import Any
 
 from shillscan.api.audit_data import AuditData, read_audit_data
 from shillscan.api.campaigns import build_grid, describe_source
-from shillscan.auditing.holdout import DataSettings
+from shillscan.auditing.holdout import DataSet
 from shillscan.auditing.victims import harden_all
 from shillscan.auditing.workflow import Plan
 from shillscan.campaigns.scenario import Rules
@@ -17,7 +17,7 @@ from shillscan.search.effort import SearchSettings
 from shillscan.settings import split_sections
 from shillscan.studies.audits import ONE_AUDIT, prepare_audit
 from shillscan.studies.costs import prepare_costs
-from shillscan.studies.data import DataSet
+from shillscan.studies.data import DataSet, locate
 from shillscan.studies.declaration import Part
 from shillscan.studies.detection import prepare_detection
 from shillscan.studies.grid import Block, labels, settings_of, split
@@ -59,7 +59,7 @@ class Workshop:
         return works
 
     def _path(self, file: str | None) -> Path | None:
-        return None if file is None else self._folder / file
+        return None if file is None else locate(self._folder, file)
 
     def _log(self, name: str) -> Log:
         if name not in self._logs:

@@ -26,6 +26,12 @@ ReadOptions = create_model("ReadOptions", __base__=Settings, **_READ_FIELDS)
 _DRAWN = ("popular", "unpopular")
 
 
+def locate(folder: Path, file: str) -> Path:
+    """The file, or else its gzipped twin."""
+    twins = [folder / file, folder / f"{file}.gz"]
+    return next((path for path in twins if path.exists()), twins[0])
+
+
 class IdMap(Settings):
     """Two columns of a CSV file: the ids in the study's log, and those in the other log."""
 
@@ -34,7 +40,7 @@ class IdMap(Settings):
     there: str
 
     def read(self, folder: Path) -> pd.Series:
-        path = folder / self.file
+        path = locate(folder, self.file)
         try:
             table = pd.read_csv(
                 path, dtype=object, na_filter=False, usecols=[self.here, self.there]
@@ -57,7 +63,7 @@ class Dislikes(Settings):
     item_ids: IdMap | None = None
 
     def add_to(self, log: Log, folder: Path) -> Log:
-        other = read_log(folder / self.log).latest
+        other = read_log(locate(folder, self.log)).latest
         if log.scale is None or other.ratings is None:
             raise InputError(f"To add the dislikes in {self.log}, both logs need ratings.")
         low = other.take(~other.liked & ~log.scale.likes(other.ratings))
@@ -110,7 +116,7 @@ class DataSet(Settings):
         return [file for file in named if file is not None]
 
     def read_log(self, folder: Path) -> Log:
-        log = read_log(folder / self.log, **self.read_options)
+        log = read_log(locate(folder, self.log), **self.read_options)
         return self.dislikes.add_to(log, folder) if self.dislikes else log
 
     def item_id(self, name: str, log: Log, seed: int) -> str:

@@ -139,7 +139,7 @@ KINDS = {
             "rho_users": Metric("Spearman over an item's users", _CORRELATION),
         },
         {
-            "metrics": ("rho_groups", "rho_pairs", "rho_users"),
+            "metrics": ("rho_pairs", "rho_groups", "rho_users"),
             "columns": ("hops",),
             "series": "hops",
         },
