@@ -6,7 +6,7 @@ from typing import Any
 
 from shillscan.api.audit_data import AuditData, read_audit_data
 from shillscan.api.campaigns import build_grid, describe_source
-from shillscan.auditing.holdout import DataSet
+from shillscan.auditing.holdout import DataSettings
 from shillscan.auditing.victims import harden_all
 from shillscan.auditing.workflow import Plan
 from shillscan.campaigns.scenario import Rules
