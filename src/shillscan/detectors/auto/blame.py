@@ -55,7 +55,7 @@ class Blame:
             best, own = order[shared][0], np.searchsorted(places, cohort)
             leads.append(own if self.influence[own] >= self.influence[best] else best)
         further = order[self.influence[order] >= MIN_INFLUENCE]
-        self.targets: list[int] = list(dict.fromkeys([*leads, *further]))
+        self.targets: list[int] = list(dict.fromkeys(map(int, [*leads, *further])))
         """Each finding's likeliest target, and then the further ones."""
 
 

@@ -139,7 +139,7 @@ class Circles:
         groups, links = self.groups, self.links
         fakes, base = fake & known, (np.sum(fake & known) + 0.5) / (known.sum() + 1)
         beliefs = np.where(known, fake, guesses)
-        features = {}
+        features: Features = {}
         for name, codes in self._gatherings.items():
             shares = (self._sums(fakes, codes) + base) / (self._sums(known, codes) + 1)
             features |= self._summary(f"{name}_fakes", shares)

@@ -8,7 +8,6 @@ on the log without them. If those find more, they are learnt again.
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from shillscan.detectors.auto.account_model import AccountModel
 from shillscan.detectors.auto.blame import NEARLY_ALL, Blame, without_fillers
@@ -106,7 +105,8 @@ class Inquiry:
         rehearsal, known = self.early, self.labels == FAKE
         chances = self._screen_items(rehearsal, seed) * leads(whole, self.labels)
         crowd = Crowd(whole, rehearsal, generator(seed, "crowd")).targets()
-        doubted = pd.unique(np.r_[np.argsort(chances)[: np.sum(chances <= LENIENT)], crowd])
+        doubted = np.argsort(chances)[: np.sum(chances <= LENIENT)]
+        doubted = np.r_[doubted, crowd[~np.isin(crowd, doubted)]]
         if not len(doubted):
             return np.zeros_like(known)
         withheld = whole.members(whole.cohorts.take(doubted), self._within_reason(known, known))

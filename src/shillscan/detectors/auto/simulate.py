@@ -227,7 +227,7 @@ class Simulator:
         if by_item:
             means, spreads = means[items], spreads[items]
         if self._chance(0.4):
-            spreads = self.rng.uniform(0.1, 0.3)
+            spreads = np.array(self.rng.uniform(0.1, 0.3))
         return scale.low + (scale.high - scale.low) * self.rng.normal(means, spreads, len(items))
 
     def _imitate(self, family: Family, target: int, lengths: np.ndarray) -> _Rows:
