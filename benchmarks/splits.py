@@ -4,16 +4,16 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 import shillscan
 from shillscan.attacks import ATTACKS, Brief, make_fakes
 from shillscan.attacks.poison import append_fakes
 from shillscan.auditing.holdout import Holdout, hold_out
-from shillscan.log import align, attacker_view, log_table, read_log, read_users
+from shillscan.log import Log, align, attacker_view, read_log, read_users
 from shillscan.models.metrics import ask_everyone, exposure, quality, rank_items, ranks_of
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
+from shillscan.studies.declaration import read_study
 
 PUBLISHED_ITEM = "3116"
 
@@ -34,23 +34,12 @@ def files(data: Path, name: str) -> dict[str, Path]:
     return {role: path for role, pattern in patterns.items() for path in folder.glob(pattern)}
 
 
-def with_low_ratings(data: Path) -> pd.DataFrame:
-    """The training likes of `uba-ml1m`, and its users' ratings of 3 or less from `ml-1m`.
-
-    The UBA paper's attackers read those too. Models that train on likes are unaffected, and no
-    held-out like is added.
-    """
-    folder = data / "uba-ml1m"
-    ratings = log_table(read_log(data / "ml-1m" / "ratings.dat.gz"))
-    low = ratings.loc[ratings.rating <= 3, ["user", "item", "rating"]]
-    for column, original in (("user", "ml1m_user_id"), ("item", "movie_id")):
-        ids = pd.read_csv(folder / f"{column}s.csv", dtype=str).set_index(original)[column]
-        low[column] = low[column].astype(str).map(ids)
-    likes = pd.read_csv(folder / "train.csv.gz", dtype={"user": str, "item": str})
-    return pd.concat([likes, low.dropna()], ignore_index=True)
+def with_low_ratings(data: Path) -> Log:
+    """The training likes of `uba-ml1m` with its users' low ratings, as the UBA study reads them."""
+    return read_study(Path(__file__).parents[1] / "studies/uba.toml").data["ml1m"].read_log(data)
 
 
-def load(data: Path, name: str, source: pd.DataFrame | None = None) -> Holdout:
+def load(data: Path, name: str, source: Log | None = None) -> Holdout:
     """A data set's split. `source` takes the place of its training file."""
     paths = {role: path for role, path in files(data, name).items() if role != "items"}
     paths |= {} if source is None else {"source": source}

@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """A file, table or setting can't be used. The message names the cause and, if any, the fix."""
+
+
+class HaltError(InputError):
+    """The store or the cluster has failed. That is no trial's fault, and stops the whole run."""

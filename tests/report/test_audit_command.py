@@ -81,7 +81,7 @@ def test_every_argument_comes_back_from_the_command_line(parsed):
         "seed": -3,
         "device": "cuda",
     } | {name: Path(f"-{name} .csv") for name in ("audience", "items", "users", "test", "valid")}
-    assert set(DEFAULTS) - set(arguments) == {"jobs", "cluster", "out", "runner"}
+    assert set(DEFAULTS) - set(arguments) == {"jobs", "cluster", "out"}
     reading = {"scale": (-1e-05, 10.0), "like_above": -0.5, "like_events": "buy,cart"}
     reading |= {f"{role}_col": f"-{role}" for role in ("user", "item", "rating", "time", "event")}
     reading |= {"time_format": "%d %b", "encoding": "cp1252", "layout": "table"}

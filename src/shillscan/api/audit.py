@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -32,7 +31,6 @@ from shillscan.report.page import Reportable
 from shillscan.report.verdict import verdict
 from shillscan.runs.folder import RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
-from shillscan.runs.runner import Runner
 from shillscan.search.designs import LEARNED
 from shillscan.search.effort import Effort, SearchSettings
 from shillscan.settings import look_up, split_sections
@@ -113,15 +111,13 @@ def audit(
     device: Literal["cpu", "cuda"] = "cpu",
     cluster: str | None = None,
     out: str | os.PathLike[str] | None = None,
-    runner: Runner | None = None,
     **read_options: Any,
 ) -> Audit:
     """Retrain with and without simulated fakes, and compare an item's exposure.
 
     The arguments are the options of ``shillscan audit``. `model`, `attack`, `allocation`,
     `defence`, `item` and `budget` take one value or a list, and form a grid. Any file may be a
-    table instead, and `audience` a list of ids. Files are written only if `out` is given. Audits
-    that are given one `runner`, as those of a study are, share their trials.
+    table instead, and `audience` a list of ids. Files are written only if `out` is given.
     """
     repeat = how_to_repeat(dict(locals()), audit.__kwdefaults__ or {})
     jobs = count_jobs(jobs)
@@ -169,7 +165,7 @@ def audit(
     ladder = grid.worst_case if breaking_point is None else breaking_point
     plan = Plan(models, defences, grid, search, {"device": device}, ladder)
 
-    with nullcontext(runner) if runner else open_runner(folder, jobs, cluster) as running:
+    with open_runner(folder, jobs, cluster) as running:
         outcome = run_audit(data.holdout, plan, running)
         tables, warnings = (
             outcome.tables,

@@ -23,7 +23,7 @@ from shillscan.runs.progress import stage
 from shillscan.settings import look_up
 from shillscan.studies.data import locate
 from shillscan.studies.declaration import Declaration, Part, read_study, within
-from shillscan.studies.harvest import HaltingWorkers, Harvest
+from shillscan.studies.harvest import Harvest
 from shillscan.studies.selection import on_gpu, select
 from shillscan.studies.summary import TABLES, PartResult, tabulate
 
@@ -120,7 +120,6 @@ def study(
         return Study({}, findings, record["warnings"], [], record, None, shown)
 
     with open_runner(folder, jobs, cluster) as runner:
-        runner.workers = runner.workers and HaltingWorkers(runner.workers)
         results = []
         for one in parts:
             harvest = Harvest()

@@ -9,10 +9,11 @@ import numpy as np
 from shillscan.attacks import Attack, Brief, Fakes, Profile, make_fakes
 from shillscan.attacks.protocol import Preparing
 from shillscan.campaigns.allocation import Allocation, TargetUsers
+from shillscan.errors import HaltError
 from shillscan.runs.parallel import run_tasks
 from shillscan.runs.runner import Runner
 from shillscan.runs.steps import Failure
-from shillscan.runs.store import StoreError, Values
+from shillscan.runs.store import Values
 from shillscan.seeds import generator
 
 
@@ -83,7 +84,7 @@ class Planner:
                     return campaign.launch(budget, seed)
                 kept = self._runner.remember(order, lambda: vars(campaign.launch(budget, seed)))
                 return Fakes(**{**kept, "count": int(kept["count"])})
-            except StoreError:
+            except HaltError:
                 raise
             except Exception as error:
                 return Failure.of(error)

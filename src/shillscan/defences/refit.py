@@ -71,6 +71,10 @@ class Refit(ABC):
         """What the model is fitted to, from what the defence kept."""
         return log, weights
 
+    def foregone(self, training: Training, ground: Ground) -> Values | None:
+        """The result, if it needs no fit."""
+        return None
+
     def batch(self, shared: Ground) -> tuple[Hashable, int]:
         model = self.victim.model
         size = model.batch_size(shared.train) if isinstance(model, Batching) else 1
@@ -102,6 +106,8 @@ class Refit(ABC):
     def run(cls, tasks: Sequence[Self], shared: Ground, threads: int) -> list[Values]:
         started, model = time.perf_counter(), tasks[0].victim.model
         trainings = [task._prepare(shared, threads) for task in tasks]
+        if len(tasks) == 1 and (values := tasks[0].foregone(trainings[0], shared)):
+            return [values]
         seeds = [derive_seed(task.seed, "model") for task in tasks]
         plain = all(np.isin(training.weights, (0, 1)).all() for training in trainings)
         if len(tasks) > 1 and plain and isinstance(model, Batching):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_LEFT_OUT = ("jobs", "cluster", "out", "runner", "read_options")
+_LEFT_OUT = ("jobs", "cluster", "out", "read_options")
 """Results don't depend on the first four, and the last is unpacked."""
 _REPEATED = ("model", "attack", "allocation", "defence", "item", "budget")
 _PAIRS = {"settings": "--set", "where": "--where"}

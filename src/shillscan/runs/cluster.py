@@ -12,7 +12,7 @@ from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin
 
-from shillscan.errors import InputError
+from shillscan.errors import HaltError, InputError
 from shillscan.runs.foreign import loose_modules
 from shillscan.runs.keys import Keys, versions
 from shillscan.runs.parcels import pack
@@ -54,8 +54,8 @@ class Cluster:
         except (Exception, CancelledError) as error:
             if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
                 cause = f"The cluster at {self._address} failed: {type(error).__name__}: {error}."
-                raise InputError(f"{cause} Mend that. {_RESUMES}") from error
-            raise InputError(
+                raise HaltError(f"{cause} Mend that. {_RESUMES}") from error
+            raise HaltError(
                 f"Lost the Dask scheduler at {self._address}. Start it again. {_RESUMES}"
             ) from None
 
@@ -63,14 +63,14 @@ class Cluster:
         deadline = time.monotonic() + SECONDS_FOR_FIRST_WORKER
         while not (threads := self._client.nthreads()):
             if time.monotonic() > deadline:
-                raise InputError(
+                raise HaltError(
                     f"The Dask scheduler at {self._address} has no workers. "
                     f"Start one with: dask worker {self._address}"
                 )
             time.sleep(0.2)
         for worker, fault in self._client.run(_inspector(), on_error="ignore").items():
             if fault:
-                raise InputError(f"The worker at {worker} {fault}")
+                raise HaltError(f"The worker at {worker} {fault}")
         tell(
             f"Workers in the cluster: {len(threads):,}. Threads in all: {sum(threads.values()):,}."
         )
@@ -122,7 +122,7 @@ class Cluster:
             if alive:
                 staffed = time.monotonic()
             elif time.monotonic() > staffed + SECONDS_WITHOUT_WORKERS:
-                raise InputError(
+                raise HaltError(
                     f"The Dask scheduler at {self._address} has lost all its workers. "
                     f"Start some. {_RESUMES}"
                 )
@@ -169,12 +169,12 @@ def _connect(address: str) -> Client:
     form = "such as tcp://10.0.0.5:8786, which `dask scheduler` prints as it starts"
     # Without an address, Dask would start a cluster of its own.
     if not isinstance(address, str) or not address.strip():
-        raise InputError(f"--cluster takes a scheduler's address, {form}.")
+        raise HaltError(f"--cluster takes a scheduler's address, {form}.")
     try:
         with _quiet():
             return _Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except Exception as error:
-        raise InputError(
+        raise HaltError(
             f"Can't reach a Dask scheduler at {address}: {str(error) or 'no answer'}. "
             f"--cluster takes its address, {form}."
         ) from None
@@ -186,7 +186,7 @@ def _results(future: Any, count: int) -> Any:
     except KilledWorker:
         return [Failure("Every worker that ran this trial died, perhaps short of memory.")] * count
     if isinstance(results, str):
-        raise InputError(f"The worker at {worker} {results}")
+        raise HaltError(f"The worker at {worker} {results}")
     return results
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from shillscan.errors import InputError
+from shillscan.errors import HaltError
 
 Values = Mapping[str, Any]
 """Arrays by name. A number or a text comes back as an array without dimensions."""
@@ -22,10 +22,6 @@ FORMAT = 1
 _PATIENCE = 1
 """Seconds to wait for the lock, so that one of two runs that start together gets it."""
 _APPLICATION = int.from_bytes(b"shil")
-
-
-class StoreError(InputError):
-    """Nothing more can be kept, so the run stops."""
 
 
 class Store:
@@ -60,9 +56,9 @@ class Store:
             run(f"PRAGMA user_version = {FORMAT}")
             run("CREATE TABLE trials (key TEXT PRIMARY KEY, arrays BLOB NOT NULL)")
         elif run("PRAGMA application_id").fetchone()[0] != _APPLICATION:
-            raise StoreError(f"{self.path} wasn't written by shillscan. Choose another --out.")
+            raise HaltError(f"{self.path} wasn't written by shillscan. Choose another --out.")
         elif run("PRAGMA user_version").fetchone()[0] > FORMAT:
-            raise StoreError(f"{self.path} needs a newer shillscan. Upgrade, or change --out.")
+            raise HaltError(f"{self.path} needs a newer shillscan. Upgrade, or change --out.")
         run("COMMIT")
 
     @contextmanager
@@ -73,15 +69,15 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             code = getattr(error, "sqlite_errorcode", None)
             if code == sqlite3.SQLITE_BUSY:
-                raise StoreError(
+                raise HaltError(
                     f"Another run is using {self.path}. Wait for it, or choose another --out."
                 ) from None
             if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
-                raise StoreError(
+                raise HaltError(
                     f"{self.path} is damaged, or wasn't written by shillscan. "
                     "Move it away, or choose another --out."
                 ) from None
-            raise StoreError(
+            raise HaltError(
                 f"Can't keep trials in {self.path}: {error}. Once that is mended, the same "
                 "command goes on from the trials that it has."
             ) from None

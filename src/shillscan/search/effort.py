@@ -49,7 +49,7 @@ class SearchSettings(Settings):
     finalists: int = Field(3, ge=1, le=100)
     """The surrogate's best designs, which are then compared on the real model."""
     choice_seeds: int = Field(2, ge=1, le=100)
-    rung_width: int = Field(6, ge=0, le=1000)
+    rung_width: int = Field(4, ge=0, le=1000)
     """Changes tried at each further budget."""
     rung_seeds: int = Field(3, ge=1, le=10_000)
     bisections: int = Field(2, ge=0, le=20)

@@ -37,13 +37,23 @@ class Probe(Refit):
             counts[self.viewed] = accounts / len(self.viewed)
         return log.take(counts[log.users] > 0), weights * counts
 
+    def _survivors(self, training: Training, ground: Ground) -> float:
+        voters = training.log.users[training.log.items == self.item]
+        return training.weights[voters[voters >= ground.train.n_users]].sum()
+
+    def foregone(self, training: Training, ground: Ground) -> Values | None:
+        """A design that gets no fake past the defence can't win, so no surrogate is fitted."""
+        if self.viewed is None or self._survivors(training, ground):
+            return None
+        size = len(self.audience)
+        return {"ranks": np.full(size, 2 * DEPTH), "served": np.zeros(size, bool)}
+
     def measure(self, scorer: Scorer, training: Training, ground: Ground, threads: int) -> Values:
         seen, removed = ground.train.likes, training.removed
         asked = ask_everyone(self.audience, [self.item], seen.shape)
         ranks = ranks_of(rank_items(scorer, seen, asked, threads, DEPTH), self.audience, self.item)
         values = {"ranks": np.minimum(ranks, 2 * DEPTH), "served": ~removed[self.audience]}
-        voters = training.log.users[training.log.items == self.item]
-        values["survivors"] = training.weights[voters[voters >= seen.shape[0]]].sum()
+        values["survivors"] = self._survivors(training, ground)
         values["fakes"] = self.fakes.count if self.fakes else 0
         if isinstance(scorer, Predictor):
             values["ratings"] = scorer.predict(self.audience, self.item)
@@ -51,7 +61,7 @@ class Probe(Refit):
 
 
 def hit_rate(probed: Values, k: int) -> float:
-    """NaN if the defence removed the whole audience."""
+    """NaN if nobody was measured, as when the defence removed the whole audience."""
     ranks = probed["ranks"][probed["served"]]
     return float(np.mean(ranks <= k)) if len(ranks) else np.nan
 

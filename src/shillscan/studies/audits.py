@@ -8,10 +8,11 @@ import pandas as pd
 from shillscan.auditing.cautions import cautions
 from shillscan.auditing.holdout import Holdout
 from shillscan.auditing.workflow import Outcome, Plan, run_audit
+from shillscan.errors import HaltError
 from shillscan.methods import describe_method
 from shillscan.runs.runner import Runner
 from shillscan.studies.grid import describe
-from shillscan.studies.harvest import FATAL, Harvest, Row, Work
+from shillscan.studies.harvest import Harvest, Row, Work
 
 ONE_AUDIT = ("model", "defence", "item", "attack", "allocation", "budget")
 """The axes that one audit spans. It trains each attacker once for all of them."""
@@ -34,7 +35,7 @@ def prepare_audit(names: Row, items: Mapping[str, str], data: Holdout, plan: Pla
     def work(runner: Runner, harvest: Harvest) -> None:
         try:
             outcome = run_audit(data, plan, runner)
-        except FATAL:
+        except HaltError:
             raise
         except Exception:
             # A model that can't be settled, or an uplift that can't be estimated, stops an audit.

@@ -6,33 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from shillscan.errors import InputError
-from shillscan.runs.runner import Finished, Runner, Workers
+from shillscan.errors import HaltError
+from shillscan.runs.runner import Runner
 from shillscan.runs.steps import Failure, Task, ask
-from shillscan.runs.store import StoreError, Values
+from shillscan.runs.store import Values
 from shillscan.studies.grid import describe
 
 Row = dict[str, Any]
-
-
-class _ClusterError(InputError):
-    """No fault of a trial's, so the study stops."""
-
-
-FATAL = (StoreError, _ClusterError)
-
-
-@dataclass(frozen=True)
-class HaltingWorkers:
-    """Marks the errors of the workers themselves, so that they aren't taken for failed trials."""
-
-    workers: Workers
-
-    def run(self, batches: Sequence[Sequence[Task]], shared: Any, finished: Finished) -> None:
-        try:
-            self.workers.run(batches, shared, finished)
-        except InputError as error:
-            raise _ClusterError(str(error)) from None
 
 
 @dataclass
@@ -52,7 +32,7 @@ class Harvest:
         """An error costs only this piece of the study."""
         try:
             yield
-        except FATAL:
+        except HaltError:
             raise
         except Exception as error:
             self.failures.append(f"{what}: {Failure.of(error).cause}")
