@@ -4,7 +4,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from shillscan.runs.store import STORE, Store, StoreError
+from shillscan.errors import HaltError
+from shillscan.runs.store import STORE, Store
 
 
 def execute(folder, statement):
@@ -51,6 +52,6 @@ def test_a_damaged_trial_counts_as_missing(stored):
 def test_a_file_that_isnt_ours_to_use_is_left_alone(stored, spoil, message):
     spoil(stored)
     before = (stored / STORE).read_bytes()
-    with pytest.raises(StoreError, match=message):
+    with pytest.raises(HaltError, match=message):
         Store(stored)
     assert (stored / STORE).read_bytes() == before
