@@ -43,6 +43,8 @@ def test_the_default_audit(audit, tmp_path):
     points = pd.read_csv(tmp_path / "breaking_point.csv").set_index("defence")
     curve = result.curve.query("defence == 'none'")
     assert points.loc["none", "fakes"] == curve.query("hr >= 0.5")["fakes_used"].min()
+    attacked = result.curve.query("budget > 0").groupby("defence")["hr"]
+    assert attacked.is_monotonic_increasing.all()
     assert result.defences["defence"].tolist() == ["none", "recommended"]
     assert (result.defences[["tail_recall", "coverage", "seconds"]] > 0).all(axis=None)
 

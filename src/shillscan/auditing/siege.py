@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -131,14 +132,17 @@ class Siege:
         return max(rungs, key=self._strength, default=None)
 
     def curve(self) -> list[Row]:
-        """Exposure against budget."""
+        """Exposure against budget. A smaller campaign that did more can always be repeated."""
+        rungs = dict(sorted(self._rungs.items()))
+        for smaller, budget in pairwise(filter(None, rungs)):
+            rungs[budget] = max(rungs[budget], rungs[smaller], key=self._strength)
         return [
             self.names
             | {"budget": budget, "fakes_used": rung.fakes, "k": self.settings.k}
             | {"seeds": len(rung.hit_rates), "hr": rung.hit_rates.mean()}
             | dict(zip(("hr_low", "hr_high"), interval(rung.hit_rates), strict=True))
             | {"campaign": rung.campaign}
-            for budget, rung in sorted(self._rungs.items())
+            for budget, rung in rungs.items()
         ]
 
     def attempts(self) -> list[Row]:
