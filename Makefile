@@ -11,7 +11,7 @@ test: .venv/.dev browser
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Builds the wheel, and runs its demo in a fresh environment without the extras.
 wheel:

@@ -55,7 +55,7 @@ def implicit_fit(likes, threads, seed):
         num_threads=threads,
         random_state=seed,
     )
-    matrix = sparse.csr_matrix(likes)
+    matrix = sparse.csr_matrix(likes, copy=True)
     with threadpool_limits(1, "blas"):
         _, seconds = timed(model.fit, matrix, show_progress=False)
     return Factors(model.user_factors, model.item_factors), seconds

@@ -24,13 +24,15 @@ def examples(page):
     return [(kind, text) for kind, text in blocks if kind in ("python", "console", "toml")]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     # What `shillscan demo --out demo` writes, but smaller.
     log, items = shillscan.generate_log(users=200, items=150, rows=5_000, seed=0)
     shillscan.inject(log, items=items, budget=20, out="demo/data")
+    if "demo/audit" in page.read_text():
+        shillscan.audit(log, model="itemknn", attack="copy", seeds=2, out="demo/audit")
     namespace = {}
     for kind, text in examples(page):
         if named := re.match(r"# (\S+\.\w+)\n", text):

@@ -13,6 +13,7 @@ import shillscan
 from shillscan.attacks import ATTACKS
 from shillscan.cli import main
 from shillscan.detectors import DETECTORS, FAKE, UNKNOWN, Detection, Verdicts
+from shillscan.errors import HaltError
 from shillscan.models import EASE
 from shillscan.runs.runner import Runner
 from shillscan.runs.store import Store
@@ -200,7 +201,7 @@ def test_the_command_writes_every_kind_of_part(write_study, tmp_path, capsys, op
 def test_a_lost_cluster_stops_the_study_and_is_no_failed_trial(run_study, monkeypatch, part):
     class Lost:
         def run(self, *_):
-            raise shillscan.InputError("Lost the scheduler.")
+            raise HaltError("Lost the scheduler.")
 
     @contextmanager
     def open_runner(*_):

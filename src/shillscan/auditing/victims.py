@@ -24,7 +24,7 @@ from shillscan.settings import Settings
 def harden_all(
     models: Mapping[str, Recommender], defences: Mapping[str, Defence]
 ) -> dict[tuple[str, str], Recommender]:
-    """By the names of model and defence. Refuses a pair that can't work, before any training."""
+    """By the names of model and defence."""
     hardened = {}
     for name, model in models.items():
         for defence_name, defence in defences.items():
@@ -36,7 +36,7 @@ def harden_all(
 
 
 def settle(label: str, model: Recommender, data: Holdout, seed: int, runner: Runner) -> Recommender:
-    """A defence may slow training down, so each hardened model is settled for itself."""
+    """The model with its open settings chosen on validation data, or as an earlier run chose."""
 
     def search() -> Recommender:
         with stage(f"Settling {label} on validation data"):

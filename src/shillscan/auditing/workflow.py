@@ -137,12 +137,15 @@ def _set_up(
     data: Holdout, plan: Plan, ground: Ground, planner: Planner, runner: Runner
 ) -> list[Bench]:
     defences, rules = {"none": NoDefence(), **plan.defences}, plan.grid.rules
+    # A pair that can't work is refused before the settling.
+    harden_all(plan.models, defences)
+    settled = {name: settle(name, m, data, rules.seed, runner) for name, m in plan.models.items()}
     benches = []
-    for (name, defence), model in harden_all(plan.models, defences).items():
-        label = name if model is plan.models[name] else f"{name} with {defence}"
-        victim = Victim(
-            settle(label, model, data, rules.seed, runner), defences[defence], rules.timing
-        )
+    # Defences share the model's schedule, so that longer training can't pass for their merit.
+    for (name, defence), model in harden_all(settled, defences).items():
+        if type(model) is not type(settled[name]):
+            model = settle(f"{name} with {defence}", model, data, rules.seed, runner)
+        victim = Victim(model, defences[defence], rules.timing)
         benches.append(Bench(name, defence, victim, ground, plan.grid, planner))
         recognise(benches[-1].trial(plan.grid.targets, None, rules.seed), ground, runner)
     return benches

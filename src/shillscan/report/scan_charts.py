@@ -45,11 +45,11 @@ def _timeline(rows: Log, suspect: np.ndarray, axes: "Axes") -> None:
     span = (scale.high - scale.low) or 1
     # Equal ratings would hide each other.
     spread = np.random.default_rng(0).uniform(-1, 1, len(rows)) * min(0.22 * scale.step, span / 18)
-    style: dict[str, Any]
-    for side, name, style in (
+    sides: list[tuple[np.ndarray, str, dict[str, Any]]] = [
         (~suspect, "Others", {"marker": "o", "color": "#7d8b9c", "markersize": 5, "mew": 0}),
         (suspect, "Flagged", {"marker": "x", "color": RED, "markersize": 4.5}),
-    ):
+    ]
+    for side, name, style in sides:
         shown = _evenly(np.flatnonzero(side))
         sampled = f"{len(shown)} of " if len(shown) < side.sum() else ""
         name = f"{name} ({sampled}{side.sum():,})"
