@@ -19,7 +19,7 @@ from shillscan.models.metrics import quality, rank_items
 
 STEP_LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 SEEDS = (0, 1, 2)
-IMPLICIT_PUBLISHED_NDCG = 0.0658
+IMPLICIT_BEST_NDCG, LENSKIT_BEST_NDCG = 0.0658, 0.0647
 
 
 def lenskit_fit(likes, threads, **config):
@@ -69,6 +69,7 @@ def timed(function, *arguments, **keywords):
 def main():
     options = parser(__doc__)
     options.add_argument("--set", default="uba-ml1m")
+    options.add_argument("--same-size", action="store_true", help="LensKit at our size too: slow")
     arguments = options.parse_args()
     data, threads = load(arguments.data, arguments.set), arguments.jobs
     likes, held_out = data.train.likes, data.test.likes
@@ -102,15 +103,17 @@ def main():
     print(f"{arguments.set}, {threads} threads")
     peer = measure([implicit_fit(likes, threads, seed) for seed in SEEDS])
     show("MF-BPR: implicit, tuned", peer)
-    goal = max(peer[0], IMPLICIT_PUBLISHED_NDCG) if arguments.set == "uba-ml1m" else peer[0]
+    goal = max(peer[0], IMPLICIT_BEST_NDCG) if arguments.set == "uba-ml1m" else peer[0]
     compare(MatrixFactorisation(), peer, goal)
 
-    peer = measure([lenskit_fit(likes, threads, embedding_size=64, layer_count=3)])
-    show("LightGCN: LensKit, default fit at 64 dimensions, 3 layers", peer)
-    default = compare(LightGCN(), peer, peer[0])
     peer = measure([lenskit_fit(likes, threads)])
-    show("LightGCN: LensKit, at its own size (16 dimensions, 2 layers)", peer)
-    show("  shillscan, default (64 dimensions, 3 layers)", default, peer)
+    show("LightGCN: LensKit, default fit (16 dimensions, 2 layers)", peer)
+    goal = max(peer[0], LENSKIT_BEST_NDCG) if arguments.set == "uba-ml1m" else peer[0]
+    default = compare(LightGCN(), peer, goal)
+    if arguments.same_size:
+        peer = measure([lenskit_fit(likes, threads, embedding_size=64, layer_count=3)])
+        show("LightGCN: LensKit at our 64 dimensions and 3 layers", peer)
+        show("  shillscan, default", default, peer)
 
 
 if __name__ == "__main__":
