@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from shillscan.detectors.auto.graph import REACH, Graph, Groups
+from shillscan.detectors.auto.cohorts import kinship
+from shillscan.detectors.auto.graph import Graph, Groups
 from shillscan.detectors.auto.profiles import match
-from shillscan.kernels.likeness import match_cohorts
 from shillscan.log import Log
 from shillscan.seeds import generator
 
@@ -41,7 +41,7 @@ def describe_likes(log: Log, seed: int) -> Traits:
     accounts, liked, voters = graph.active, np.flatnonzero(graph.raters), graph.voters
     profiles, items = Groups(graph.lengths[accounts]), np.arange(log.n_items).repeat(graph.raters)
     sources = match(graph, accounts, _SOURCES).figures
-    company = _kinship(graph, liked, Groups(graph.raters[liked]), voters)[:, 0]
+    company = kinship(graph, liked, Groups(graph.raters[liked]), voters)[:, 0]
     habits = {
         "popularity": profiles.mean(np.log(graph.raters[graph.items])),
         "copied": sources["items_whole"].max(axis=1) / profiles.sizes,
@@ -69,23 +69,3 @@ def _for_their_length(habits: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     for peers in np.array_split(np.argsort(lengths, kind="stable"), groups):
         scores[peers] = ndtri((rankdata(habits[peers], axis=0) - 0.5) / len(peers))
     return scores
-
-
-def _kinship(graph: Graph, items: np.ndarray, groups: Groups, accounts: np.ndarray) -> np.ndarray:
-    n_items = graph.log.n_items
-    figures = np.empty((len(accounts), 2), np.float32)
-    match_cohorts(
-        items.astype(np.int64),
-        groups.bounds,
-        accounts,
-        graph.starts,
-        graph.items,
-        REACH,
-        graph.reached,
-        np.zeros(n_items, np.int32),
-        np.empty(n_items + 1, np.int32),
-        np.empty(n_items, np.float32),
-        np.empty(n_items, np.float32),
-        figures,
-    )
-    return figures

@@ -95,22 +95,8 @@ class Members:
         self.relations = self._company() | self._lockstep()
 
     def _company(self) -> Features:
-        graph, groups, n_items = self.graph, self.groups, self.graph.log.n_items
-        figures = np.empty((len(self.votes), 2), np.float32)
-        match_cohorts(
-            self.cohorts.items.astype(np.int64),
-            groups.bounds,
-            self.accounts,
-            graph.starts,
-            graph.items,
-            REACH,
-            graph.reached,
-            np.zeros(n_items, np.int32),
-            np.empty(n_items + 1, np.int32),
-            np.empty(n_items, np.float32),
-            np.empty(n_items, np.float32),
-            figures,
-        )
+        graph, groups = self.graph, self.groups
+        figures = kinship(graph, self.cohorts.items, groups, self.accounts)
         holders = self.profiles.holders[self.votes]
         lengths = graph.lengths[self.accounts]
         _, alike, counts = np.unique(
@@ -204,3 +190,24 @@ class Members:
             features["same_rating"] = alike / self.groups.spread(self.groups.sizes)
             features["extremity"] = np.abs(self.graph.grades[tokens % self.graph.levels] - 0.5)
         return {name: values.astype(np.float32) for name, values in features.items()}
+
+
+def kinship(graph: Graph, items: np.ndarray, groups: Groups, accounts: np.ndarray) -> np.ndarray:
+    """What each of an item's accounts shares with its others: the mean lift, and the surprise."""
+    n_items = graph.log.n_items
+    figures = np.empty((len(accounts), 2), np.float32)
+    match_cohorts(
+        items.astype(np.int64),
+        groups.bounds,
+        accounts,
+        graph.starts,
+        graph.items,
+        REACH,
+        graph.reached,
+        np.zeros(n_items, np.int32),
+        np.empty(n_items + 1, np.int32),
+        np.empty(n_items, np.float32),
+        np.empty(n_items, np.float32),
+        figures,
+    )
+    return figures
