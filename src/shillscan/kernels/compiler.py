@@ -64,3 +64,8 @@ def subroutine(function: Function) -> Function:
     """Compile for kernels alone to call, which is quicker: it needs no Python entry point."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(Function, njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Paste into each caller, so that vectors stay in registers."""
+    return cast(Function, njit(inline="always", error_model="numpy")(function))

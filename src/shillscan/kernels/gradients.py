@@ -86,12 +86,14 @@ def item_gradients(
     Each item has one thread, which adds in user order, so no sum depends on the thread count.
     """
     users, sizes, items, slopes = sample.users, sample.sizes, sample.items, sample.slopes
-    n_users = graph.n_users
+    n_users, ahead = graph.n_users, sample.sweep > 0
     for group in range(len(users)):
         vector = load(vectors, users[group], width) * graph.influence[users[group]]
         for side in range(np.uint64(2 * group), np.uint64(2 * group + 2)):
             for slot in range(np.uint64(sizes[side])):
                 if first <= items[side, slot] < last:
+                    if ahead:
+                        prefetch(sums, np.int64(items[side + np.uint64(2), slot]) - n_users, width)
                     item = items[side, slot] - n_users
                     store(sums, item, load(sums, item, width) + vector * slopes[side, slot])
     for row in range(first, last):

@@ -4,19 +4,23 @@ It is linear and symmetric, so the same passes carry a gradient back. With each 
 root of its degree, a layer is a plain mean over neighbours and needs no edge weights.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shillscan.kernels.barrier import meet
-from shillscan.kernels.compiler import subroutine
+from shillscan.kernels.compiler import inlined, subroutine
 from shillscan.kernels.vectors import Width, load, prefetch, store
 
 LOOKAHEAD = 16
 
 
 class Graph(NamedTuple):
-    """The likes as one adjacency list, in which users are the first rows and items follow."""
+    """The likes as one adjacency list, in which users are the first rows and items follow.
+
+    Where the users' rows outgrow the cache, the lists of well-liked items (hubs) are cut into
+    *tiles*, each for a range of users that fits. Those follow the rows, tile by tile.
+    """
 
     n_users: int
     starts: np.ndarray
@@ -29,6 +33,9 @@ class Graph(NamedTuple):
     """What the sum of a row's neighbours is multiplied by."""
     influence: np.ndarray
     """How many accounts each user counts as, for the items."""
+    hubs: np.ndarray
+    """Each row's number as a hub, from 1, or 0."""
+    hub_sums: np.ndarray
 
 
 @subroutine
@@ -37,28 +44,56 @@ def propagate(
     source: np.ndarray,
     scratch: np.ndarray,
     result: np.ndarray,
-    first: int,
-    last: int,
+    shares: np.ndarray,
     barrier: np.ndarray,
-    threads: int,
+    thread: int,
     width: Width,
 ) -> np.ndarray:
-    """The table with the propagated `source`. This thread writes rows `first` to `last`."""
-    starts, neighbours = graph.starts, graph.neighbours
+    """The table with the propagated `source`. `shares` holds each thread's first row and hub."""
+    starts, neighbours, hubs, sums = graph.starts, graph.neighbours, graph.hubs, graph.hub_sums
     entry_scale, layer_scale = graph.entry_scale, graph.layer_scale
-    previous = source
+    threads, rows, previous = len(shares) - 1, len(hubs), source
     meet(barrier, threads)
     for remaining in range(graph.layers - 1, -1, -1):
         current = scratch if remaining % 2 else result
-        for row in range(np.uint64(first), np.uint64(last)):
-            # Scaling each term is quicker than scaling the sum: multiply-adds have their own units.
+        # Swapping users for items lets a thread read the rows that it has just written.
+        share = (thread + remaining % 2 * (threads // 2)) % threads
+        (first_row, first_hub), (last_row, last_hub) = shares[share], shares[share + 1]
+        for tile in range(rows, len(starts) - 1, len(sums)):
+            for hub in range(first_hub, last_hub):
+                summed = load(sums, hub, width) * np.float32(tile > rows)
+                first, last = starts[tile + hub], starts[tile + hub + 1]
+                store(sums, hub, _gather(summed, previous, neighbours, first, last, 1, width))
+        if len(sums) > 1:
+            meet(barrier, threads)
+        for row in range(np.uint64(first_row), np.uint64(last_row)):
+            first, last = starts[row], starts[row + np.uint64(1)]
+            if first == last and row < graph.n_users:
+                continue
             summed, scale = load(source, row, width), layer_scale[row]
-            for edge in range(starts[row], starts[row + np.uint64(1)]):
-                prefetch(previous, neighbours[edge + np.uint64(LOOKAHEAD)], width)
-                summed += load(previous, neighbours[edge], width) * scale
+            if hubs[row]:
+                summed += load(sums, hubs[row], width) * scale
+            summed = _gather(summed, previous, neighbours, first, last, scale, width)
             if not remaining:
                 summed = summed * (np.float32(1 / (graph.layers + 1)) / entry_scale[row])
             store(current, row, summed)
         meet(barrier, threads)
         previous = current
     return previous
+
+
+@inlined
+def _gather(
+    summed: Any,
+    table: np.ndarray,
+    neighbours: np.ndarray,
+    first: int,
+    last: int,
+    scale: float,
+    width: Width,
+) -> Any:
+    # Scaling each term is quicker than scaling the sum: multiply-adds have their own units.
+    for edge in range(first, last):
+        prefetch(table, neighbours[edge + np.uint64(LOOKAHEAD)], width)
+        summed += load(table, neighbours[edge], width) * scale
+    return summed

@@ -12,6 +12,9 @@ from shillscan.kernels.compiler import subroutine
 from shillscan.kernels.propagation import Graph
 from shillscan.kernels.vectors import LANES
 
+GOLDEN = 0x9E3779B97F4A7C15
+_CACHED_ITEMS, _USERS_AN_ITEM = 2**14, 4
+
 
 class Sample(NamedTuple):
     """Groups of up to `LANES` likes and `LANES` other items, all of one user."""
@@ -25,6 +28,17 @@ class Sample(NamedTuple):
     """Their rows in the graph, ascending; indexed like `sizes`."""
     slopes: np.ndarray
     """The loss's derivative by each of their scores."""
+    sweep: int
+    """From `sweep_for`."""
+
+
+def sweep_for(n_items: int) -> int:
+    """How far apart two users' draws of unliked items start, in 2**-32 of a stride. 0: at random.
+
+    In a catalogue that outgrows the cache, the start moves slowly from user to user, so that
+    those in a row read the same items. Each user's start is still uniform over the steps.
+    """
+    return 2**32 * LANES // (_USERS_AN_ITEM * n_items) if n_items > _CACHED_ITEMS else 0
 
 
 @subroutine
@@ -43,8 +57,8 @@ def draw_sample(graph: Graph, sample: Sample, seed: int, step: int, first: int, 
     draws and keeps every item equally likely. Nothing is rejected, so no user can stall it.
     """
     starts, neighbours, sizes, items = graph.starts, graph.neighbours, sample.sizes, sample.items
-    n_items = len(starts) - 1 - graph.n_users
-    golden, one, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(1), np.uint64(32)
+    n_items = len(graph.hubs) - graph.n_users
+    golden, one, half = np.uint64(GOLDEN), np.uint64(1), np.uint64(32)
     stream = _scramble(np.uint64(seed) + golden * np.uint64(step + 1))
     below = np.empty(LANES, np.uint64)
     key = np.uint64(0)
@@ -65,6 +79,8 @@ def draw_sample(graph: Graph, sample: Sample, seed: int, step: int, first: int, 
         for slot in range(np.uint64(sizes[likes])):
             items[likes, slot] = neighbours[start + ((position + slot * stride) >> half)]
 
+        if sample.sweep:
+            bits = stream + (key >> half) * np.uint64(sample.sweep) + key * (golden >> half)
         # The r-th unliked item is r plus the likes below it, found by binary searches in step.
         stride = ((np.uint64(n_items) - degree) << half) // count
         position = np.uint64(np.uint32(bits) / 2.0**32 * stride)

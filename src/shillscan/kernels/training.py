@@ -42,6 +42,7 @@ class Shares(NamedTuple):
     """Where each thread's work starts, and the last one's ends."""
 
     rows: np.ndarray
+    """Two columns: rows, and hubs."""
     groups: np.ndarray
     items: np.ndarray
     updates: np.ndarray
@@ -99,7 +100,7 @@ def train(
     """
     threads = len(shares.rows) - 1
     inputs, gradients, scratch, result, item_sums = tables
-    first_row, last_row = shares.rows[thread], shares.rows[thread + 1]
+    first_row, last_row = shares.rows[thread, 0], shares.rows[thread + 1, 0]
     first_group, last_group = shares.groups[thread], shares.groups[thread + 1]
     first_item, last_item = shares.items[thread], shares.items[thread + 1]
     first_update, last_update = shares.updates[thread], shares.updates[thread + 1]
@@ -107,9 +108,7 @@ def train(
         for row in range(first_update, last_update):
             store(inputs, row, load(adam.weights, row, width) * graph.entry_scale[row])
     for step in range(first_step, last_step):
-        vectors = propagate(
-            graph, inputs, scratch, result, first_row, last_row, barrier, threads, width
-        )
+        vectors = propagate(graph, inputs, scratch, result, shares.rows, barrier, thread, width)
         if step == len(adam.rates):
             for row in range(first_update, last_update):
                 store(adam.weights, row, load(vectors, row, width))
@@ -137,7 +136,5 @@ def train(
             item_gradients(
                 graph, sample, vectors, item_sums, gradients, add, first_item, last_item, width
             )
-        spread = propagate(
-            graph, gradients, scratch, result, first_row, last_row, barrier, threads, width
-        )
+        spread = propagate(graph, gradients, scratch, result, shares.rows, barrier, thread, width)
         adam_update(graph, adam, spread, inputs, step, first_update, last_update, width)

@@ -121,18 +121,33 @@ def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
     return types.void(table, row, vector), generate
 
 
+def _fetch(builder: Any, pointer: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(fetch, [builder.bitcast(pointer, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
+
+
 @intrinsic
 def prefetch(_: Any, table: Any, row: Any, width: Any) -> Any:
-    """Start fetching a packed row that will soon be loaded."""
+    """Start fetching a row that will soon be loaded. One outside the table does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for pointer in _row_parts(context, builder, signature, args, len(width))[::2]:
-            start = builder.bitcast(pointer, cgutils.voidptr_t)
-            builder.call(fetch, [start, _INT(0), _INT(3), _INT(1)])
+        parts_a_line = 2 if table.dtype == types.uint32 else 1
+        for pointer in _row_parts(context, builder, signature, args, len(width))[::parts_a_line]:
+            _fetch(builder, pointer)
 
     return types.void(table, row, width), generate
+
+
+@intrinsic
+def prefetch_entry(_: Any, array: Any, index: Any) -> Any:
+    """The same for one entry of a plain array."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        _fetch(builder, builder.gep(data, [context.cast(builder, args[1], index, types.intp)]))
+
+    return types.void(array, index), generate
 
 
 @intrinsic

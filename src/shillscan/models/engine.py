@@ -7,18 +7,16 @@ from scipy import sparse
 
 from shillscan.kernels.adversary import Adversary
 from shillscan.kernels.barrier import new_barrier, release
-from shillscan.kernels.propagation import LOOKAHEAD, Graph
-from shillscan.kernels.sampling import Sample
+from shillscan.kernels.sampling import Sample, sweep_for
 from shillscan.kernels.training import Adam, Shares, Tables, train
 from shillscan.kernels.vectors import LANES, new_table, width_for
+from shillscan.models.graph import lay_out, propagation_costs
 from shillscan.models.recipe import EPSILON, Plan, Recipe
 
 _WORK_PER_THREAD = 30_000
 """Row visits in a step, below which another thread costs more than it saves."""
 _WORK_PER_CALL = 50_000_000
 """Row visits between returns to Python, where Ctrl-C is noticed."""
-_ROW_COST = 12
-"""What finishing a propagated row costs, in edges."""
 
 
 class Engine:
@@ -27,8 +25,8 @@ class Engine:
     def __init__(self, likes: sparse.csr_array, recipe: Recipe, seed: int, threads: int) -> None:
         plan, rows = Plan(likes, recipe, seed), sum(likes.shape)
         self._recipe, self._seed, self._width = recipe, plan.draw_seed, width_for(recipe.columns)
-        self.graph = _graph(likes, recipe.layers, plan.influence)
-        self.sample = _sample(*plan.groups())
+        self.graph = lay_out(likes, recipe.layers, plan.influence, self._width)
+        self.sample = _sample(*plan.groups(), plan.n_items)
         self.adam = self._adam(plan)
         inputs, gradients, scratch, result = (
             new_table(rows, self._width, packed=True) for _ in range(4)
@@ -67,7 +65,7 @@ class Engine:
 
         groups = np.bincount(self.sample.users, minlength=self.graph.n_users)
         return Shares(
-            rows=cut(np.diff(self.graph.starts).astype(np.int64) + _ROW_COST),
+            rows=np.column_stack([cut(costs) for costs in propagation_costs(self.graph)]),
             groups=np.r_[0, np.cumsum(groups)][cut(groups)],
             items=self.graph.n_users + cut(draws + 2),
             updates=cut((self.adam.decays >= 0).astype(np.int64)),
@@ -106,24 +104,7 @@ class Engine:
         return vectors[: self.graph.n_users], vectors[self.graph.n_users :]
 
 
-def _graph(likes: sparse.csr_array, layers: int, influence: np.ndarray) -> Graph:
-    n_users, n_items = likes.shape
-    likers = likes.tocsc() if layers else sparse.csc_array((n_users, n_items))
-    starts = np.concatenate([likes.indptr, likes.nnz + likers.indptr[1:].astype(np.int64)])
-    neighbours = np.concatenate(
-        [likes.indices + n_users, likers.indices, np.zeros(LOOKAHEAD, np.int32)],
-        dtype=np.uint32,
-        casting="unsafe",
-    )
-    # A user's row holds the sum over all the accounts that it counts as.
-    counts = np.concatenate([influence, np.ones(n_items)])
-    degrees = np.maximum(np.concatenate([np.diff(likes.indptr), influence @ likes]), 1)
-    entry_scale = counts / np.sqrt(degrees) if layers else np.ones(len(counts))
-    scales = (scale.astype(np.float32) for scale in (entry_scale, counts / degrees, influence))
-    return Graph(n_users, starts.astype(np.uint64), neighbours, layers, *scales)
-
-
-def _sample(users: np.ndarray, quotas: np.ndarray) -> Sample:
+def _sample(users: np.ndarray, quotas: np.ndarray, n_items: int) -> Sample:
     sides = 2 * len(users) + 2  # One spare group, since each prefetches for the next.
     return Sample(
         users=users,
@@ -131,4 +112,5 @@ def _sample(users: np.ndarray, quotas: np.ndarray) -> Sample:
         sizes=np.zeros(sides, np.uint8),
         items=np.zeros((sides, LANES), np.uint32),
         slopes=np.zeros((sides, LANES), np.float32),
+        sweep=sweep_for(n_items),
     )

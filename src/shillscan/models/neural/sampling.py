@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shillscan.kernels.sampling import GOLDEN, sweep_for
 from shillscan.models.neural.batch import Batch, Block
-
-_GOLDEN = 0x9E3779B97F4A7C15
 
 
 class Draw(NamedTuple):
@@ -65,14 +64,16 @@ class Sampler:
         self._first_items = batch.tensor(first_items, torch.long).view(-1, 1, 1)
 
     def draw(self, block: Block, step: int) -> Draw:
-        stream = _scramble(self._seeds + _signed(_GOLDEN * (step + 1)))
-        bits = _scramble(stream + _signed(_GOLDEN) * block.keys)
+        stream = _scramble(self._seeds + _signed(GOLDEN * (step + 1)))
+        bits = _scramble(stream + _signed(GOLDEN) * block.keys)
         n_others = (block.quotas + _shift(bits, 32).double() / 2**32).long()
         starts, degrees = self._starts[block.users], self._degrees[block.users]
         n_likes = torch.minimum(n_others, degrees)
         bits, slots = _scramble(bits), torch.arange(block.slots, device=bits.device)
         likes = self._likes[starts + _evenly_spaced(_shift(bits, 32), degrees, n_likes, slots)]
 
+        if sweep := sweep_for(self._n_items):
+            bits = stream + _shift(block.keys, 32) * sweep + block.keys * (GOLDEN >> 32)
         # The r-th unliked item is r plus the likes that have at most r unliked items below them.
         ranks = _evenly_spaced(bits & (2**32 - 1), self._n_items - degrees, n_others, slots)
         below = torch.searchsorted(
