@@ -71,15 +71,15 @@ def test_camouflage_that_gave_a_campaign_away_is_not_its_target(attack):
     camouflage = np.flatnonzero(whole.cohorts.items == whole.graph.raters.argmax())[:1]
     members = whole.cohorts.take(camouflage).accounts(whole.graph)
     assert hidden.is_fake[members].sum() == 40
-    finding = Finding(int(camouflage[0]), 0.001, members, 1.0 * hidden.is_fake[members])
+    finding = Finding(int(camouflage[0]), 0.001, members, 1.0 * hidden.is_fake[members], {})
     blame = Blame(whole, [finding], hidden.is_fake)
     assert blame.cohorts.items[blame.targets].tolist() == [target]
 
 
 def test_an_item_that_would_accuse_most_accounts_gets_a_note_instead(graph):
     whole = Survey(graph, jobs=1)
-    flood = Finding(0, 0.001, np.arange(300), np.ones(300))
-    campaign = Finding(len(whole.cohorts) - 1, 0.001, np.arange(300, 330), np.ones(30))
+    flood = Finding(0, 0.001, np.arange(300), np.ones(300), {})
+    campaign = Finding(len(whole.cohorts) - 1, 0.001, np.arange(300, 330), np.ones(30), {})
     findings, notes = without_floods(whole, [flood, campaign])
     assert findings == [campaign]
     assert len(notes) == 1 and "300 of the 400 accounts" in notes[0]

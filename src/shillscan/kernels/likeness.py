@@ -6,13 +6,23 @@ pair, coded as ``item * levels + level``, and each account's rows come rarest it
 
 import numpy as np
 
-from shillscan.kernels.compiler import kernel
+from shillscan.kernels.compiler import inlined, kernel
+from shillscan.kernels.vectors import prefetch_entry
 
-PAIR_FIGURES = ("shared", "same", "items_whole", "items_part", "tokens_whole", "tokens_part")
-"""What `match_accounts` measures for a pair: two counts, then four log likelihood ratios."""
+_at = np.uint64
+"""An unsigned index spares Numba's check for one that counts from the end."""
+_AHEAD = 4
+
+PAIR_FIGURES = (
+    *("shared", "same"),
+    *("items_whole", "items_part", "tokens_whole", "tokens_part", "ratings_kept"),
+)
+"""What `match_accounts` measures for a pair: two counts, then log likelihood ratios."""
 
 WHOLE, PART = 0.9, 0.35
 """The share of a profile that is taken from one source, in a copy and in a mixture."""
+KEPT = 0.7
+"""Of the items that a fake shares with a source, the share whose rating it took from there."""
 
 
 @kernel
@@ -46,6 +56,8 @@ def match_accounts(
         account = accounts[at]
         first, length = starts[account], starts[account + 1] - starts[account]
         found = 0
+        for item in items[first : first + min(length, 32)]:
+            _prefetch_run(voters, token_starts[item * levels], 32)
         for by_token in range(2):
             budget = min(600 + 30 * length, 4000)
             for row in range(first, first + length):
@@ -61,17 +73,17 @@ def match_accounts(
                 budget -= high - low
                 rarity = np.float32(np.log((raters if by_token else total) / (high - low)))
                 discount = np.float32(1 - by_token)
-                for vote in range(low, high):
-                    other = voters[vote]
-                    touched[found] = other
+                for voter in voters[low:high]:
+                    other = _at(voter)
+                    touched[_at(found)] = other
                     found += tally[other] == 0
                     tally[other] += max(rarity - discount * log_lengths[other], np.float32(0.05))
 
         kept = 0
         for entry in range(found):
-            other = touched[entry]
-            merit = tally[other]
-            tally[other] = 0
+            other = touched[_at(entry)]
+            merit = tally[_at(other)]
+            tally[_at(other)] = 0
             if kept == width and merit <= best[width - 1]:
                 continue
             # A vast account holds nearly everything, so a match with it says nothing.
@@ -84,6 +96,8 @@ def match_accounts(
                 slot -= 1
             best[slot], neighbours[at, slot] = merit, other
 
+        for slot in range(kept):
+            _prefetch_run(items, starts[neighbours[at, slot]], 32)
         for row in range(length):
             place[items[first + row]] = row + 1
         for slot in range(kept):
@@ -91,10 +105,10 @@ def match_accounts(
             exposure = (starts[other + 1] - starts[other]) / total
             shared = same = 0
             sums = figures[at, slot]
-            items_whole = items_part = tokens_whole = tokens_part = 1.0
+            items_whole = items_part = tokens_whole = tokens_part = ratings_kept = 1.0
             for theirs in range(starts[other], starts[other + 1]):
-                item = items[theirs]
-                if place[item] == 0:
+                item = items[_at(theirs)]
+                if place[_at(item)] == 0:
                     continue
                 row = place[item] - 1
                 holders[done + row] |= 1 << slot
@@ -106,21 +120,27 @@ def match_accounts(
                 token = tokens[theirs]
                 if token == tokens[first + row]:
                     same += 1
-                    lift = 1 / (exposure * (token_starts[token + 1] - token_starts[token]))
+                    alike = token_starts[token + 1] - token_starts[token]
+                    lift = 1 / (exposure * alike)
+                    # How often others give this rating, were the pair not among them.
+                    usual = (alike - 2 + 3 / levels) / (raters + 1)
+                    ratings_kept *= 1 + KEPT / (1 - KEPT) / usual
                     tokens_whole *= 1 + WHOLE / (1 - WHOLE) * lift
                     tokens_part *= 1 + PART / (1 - PART) * lift
                 # Products spare a logarithm for each row, but must be emptied before they overflow.
-                if max(items_whole, tokens_whole) > 1e200:
+                if max(items_whole, tokens_whole, ratings_kept) > 1e200:
                     sums[2] += np.log(items_whole)
                     sums[3] += np.log(items_part)
                     sums[4] += np.log(tokens_whole)
                     sums[5] += np.log(tokens_part)
-                    items_whole = items_part = tokens_whole = tokens_part = 1.0
+                    sums[6] += np.log(ratings_kept)
+                    items_whole = items_part = tokens_whole = tokens_part = ratings_kept = 1.0
             sums[0], sums[1] = shared, same
             sums[2] += np.log(items_whole) + length * np.log(1 - WHOLE)
             sums[3] += np.log(items_part) + length * np.log(1 - PART)
             sums[4] += np.log(tokens_whole) + length * np.log(1 - WHOLE)
             sums[5] += np.log(tokens_part) + length * np.log(1 - PART)
+            sums[6] += np.log(ratings_kept) + shared * np.log(1 - KEPT)
         for row in range(length):
             place[items[first + row]] = 0
         done += length
@@ -146,29 +166,38 @@ def match_cohorts(
     `reached` is each item's share of all such rows, and `counts` is zeroed scratch space. A member
     gets the mean log lift of its items within the cohort, and the greatest surprise among them.
     """
+    last = len(members) - 1
     for cohort in range(len(cohort_items)):
         own = cohort_items[cohort]
         found = rows = 0
         for vote in range(bounds[cohort], bounds[cohort + 1]):
+            prefetch_entry(starts, members[min(vote + 2 * _AHEAD, last)])
+            _prefetch_run(items, starts[members[min(vote + _AHEAD, last)]], reach)
             first = starts[members[vote]]
-            for row in range(first, min(first + reach, starts[members[vote] + 1])):
-                touched[found] = items[row]
-                found += counts[items[row]] == 0
-                counts[items[row]] += 1
-                rows += items[row] != own
-        for entry in range(found):
-            item = touched[entry]
-            seen, expected = counts[item] - 1, rows * reached[item] + 1e-9
-            counts[item] = 0
-            lifts[item] = np.log((seen + 0.3) / (expected + 0.3))
-            surprises[item] = max(seen * lifts[item] - seen + expected, 0) if seen > expected else 0
+            for item in items[first : min(first + reach, starts[members[vote] + 1])]:
+                touched[_at(found)] = item
+                found += counts[_at(item)] == 0
+                counts[_at(item)] += 1
+                rows += item != own
+        for item in touched[:found]:
+            seen, expected = counts[_at(item)] - 1, rows * reached[_at(item)] + 1e-9
+            counts[_at(item)] = 0
+            lift = lifts[_at(item)] = np.log(np.float32((seen + 0.3) / (expected + 0.3)))
+            surprises[_at(item)] = max(seen * lift - seen + expected, 0) * (seen > expected)
+        lifts[own] = surprises[own] = 0
         for vote in range(bounds[cohort], bounds[cohort + 1]):
+            _prefetch_run(items, starts[members[min(vote + _AHEAD, last)]], reach)
             first = starts[members[vote]]
-            lift = surprise = 0.0
+            lift = surprise = np.float32(0)
             others = 0
-            for row in range(first, min(first + reach, starts[members[vote] + 1])):
-                if items[row] != own:
-                    others += 1
-                    lift += lifts[items[row]]
-                    surprise = max(surprise, surprises[items[row]])
+            for item in items[first : min(first + reach, starts[members[vote] + 1])]:
+                others += item != own
+                lift += lifts[_at(item)]
+                surprise = max(surprise, surprises[_at(item)])
             figures[vote, 0], figures[vote, 1] = lift / max(others, 1), surprise
+
+
+@inlined
+def _prefetch_run(codes: np.ndarray, first: int, count: int) -> None:
+    for entry in range(first, first + count, 16):
+        prefetch_entry(codes, entry)

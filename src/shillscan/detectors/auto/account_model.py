@@ -13,7 +13,10 @@ from shillscan.detectors.auto.rehearsal import PER_CAMPAIGN, Rehearsal
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
 
-CONTEXT = ("size", "raters", "dominance", "cliff", "mean_length", "mean_same_length_excess")
+CONTEXT = (
+    *("size", "raters", "dominance", "cliff", "mean_length", "mean_same_length_excess"),
+    *("evidence", "evidence_each", "mean_looks", "scatter_looks", "doubtful", "very_doubtful"),
+)
 """The cohort features that help to tell how many of its members are genuine."""
 
 
@@ -45,6 +48,7 @@ class AccountModel:
 
         self.scorers = run_tasks(None, learn, range(FOLDS), jobs)
         self.rehearsed_looks = score_by_fold(self.scorers, votes, folds)
+        self.rehearsed_cohorts = rehearsal.cohorts | pool_looks(groups, self.rehearsed_looks)
 
     def looks(self, profiles: Profiles) -> np.ndarray:
         """For each described account, how much likelier it is made up than real, as a logarithm."""
@@ -53,19 +57,23 @@ class AccountModel:
     @cached_property
     def _member_scorer(self) -> Scorer:
         rehearsal, groups = self.rehearsal, self.rehearsal.groups
-        rows = _vote_table(rehearsal.votes, rehearsal.cohorts, groups, self.rehearsed_looks)
+        rows = _vote_table(rehearsal.votes, self.rehearsed_cohorts, groups, self.rehearsed_looks)
         chances = 2 * PER_CAMPAIGN / groups.spread(groups.sizes)
         used = self.labelled_votes & (generator(self.seed, "members").random(len(rows)) < chances)
         return boost(
             rows[used], rehearsal.is_fake[used], trees=100, max_depth=5, min_child_weight=2
         )
 
-    def membership(self, members: Members) -> np.ndarray:
+    def describe(self, members: Members) -> tuple[Features, np.ndarray]:
+        """The cohorts' features with their members' looks, and the looks of each vote."""
+        places, voted = np.unique(members.places, return_inverse=True)
+        folds = self.folds[members.profiles.accounts[places]]
+        looks = score_by_fold(self.scorers, members.profiles.table[places], folds)[voted]
+        return members.cohort_features() | pool_looks(members.groups, looks), looks
+
+    def membership(self, members: Members, cohorts: Features, looks: np.ndarray) -> np.ndarray:
         """For each vote, the chance that it is a fake's, given that its cohort is under attack."""
-        features = members.vote_features()
-        own = members.profiles.table[members.places]
-        looks = score_by_fold(self.scorers, own, self.folds[members.accounts])
-        rows = _vote_table(features, members.cohort_features(), members.groups, looks)
+        rows = _vote_table(members.vote_features(), cohorts, members.groups, looks)
         return expit(self._member_scorer(rows))
 
 
@@ -89,6 +97,5 @@ def _vote_table(
     votes: Features, cohorts: Features, groups: Groups, looks: np.ndarray
 ) -> np.ndarray:
     context = {name: cohorts[name] for name in CONTEXT if name in cohorts}
-    context |= pool_looks(groups, looks)
     apart = looks - groups.spread(groups.mean(looks))
     return np.c_[table(votes), groups.spread(table(context)), looks, apart].astype(np.float32)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xgboost
+from sklearn.linear_model import LogisticRegression
 
 from shillscan.detectors.auto.graph import Features
 
@@ -46,6 +47,20 @@ def boost(
     data = xgboost.QuantileDMatrix(rows, labels, weight=weights, ref=bins, max_bin=BINS, nthread=1)
     booster = xgboost.train(settings, data, trees)
     return lambda scored: booster.inplace_predict(scored, predict_type="margin")
+
+
+def blend(
+    rows: np.ndarray, distances: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """Trees on the rows, which level off beyond what they have seen, and a line that doesn't."""
+    trees = boost(rows, labels, weights)
+    line = LogisticRegression(C=0.3, max_iter=1_000).fit(hinged(distances), labels, weights)
+    return lambda rows, distances: (trees(rows) + line.decision_function(hinged(distances))) / 2
+
+
+def hinged(distances: np.ndarray) -> np.ndarray:
+    """Lets a linear model treat each far tail of a feature apart from its middle."""
+    return np.c_[distances, np.maximum(distances - 1.5, 0), np.maximum(-distances - 1.5, 0)]
 
 
 def _spaced(rows: np.ndarray) -> np.ndarray:

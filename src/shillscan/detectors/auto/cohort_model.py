@@ -2,13 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from shillscan.detectors.auto.account_model import AccountModel, pool_looks
-from shillscan.detectors.auto.boosting import FOLDS, Scorer, boost, examples, score_by_fold, table
+from shillscan.detectors.auto.boosting import FOLDS, Scorer, blend, examples, score_by_fold, table
 from shillscan.detectors.auto.cohorts import MIN_SIZE
 from shillscan.detectors.auto.graph import Features, batches
-from shillscan.detectors.auto.peers import Peers, hinged
+from shillscan.detectors.auto.peers import Peers
 from shillscan.detectors.auto.profiles import select, stack
 from shillscan.detectors.auto.rehearsal import Rehearsal
 from shillscan.detectors.auto.survey import Survey
@@ -47,7 +46,7 @@ class CohortModel:
         self.folds[tested] = np.arange(len(tested)) % FOLDS
         real, rehearsed = self._features(reference), rehearsal.cohorts
         if accounts is not None:
-            rehearsed = rehearsed | pool_looks(rehearsal.groups, accounts.rehearsed_looks)
+            rehearsed = accounts.rehearsed_cohorts
 
         # Large cohorts are few, and the likeliest to be mistaken, so a sample favours them.
         chances = np.ones(len(items))
@@ -69,11 +68,8 @@ class CohortModel:
             others = (self.folds[genuine_items] != fold) & ~np.isin(genuine_items, withheld)
             rows, labels = examples(genuine[others], fake)
             weights = np.r_[genuine_weights[others], np.ones(len(fake))]
-            trees = boost(rows[:, :raw], labels, weights)
-            # Trees level off beyond what they have seen. A linear model keeps growing surer.
-            line = LogisticRegression(C=0.3, max_iter=1_000)
-            line.fit(hinged(rows[:, raw:]), labels, weights)
-            return lambda x: (trees(x[:, :raw]) + line.decision_function(hinged(x[:, raw:]))) / 2
+            model = blend(rows[:, :raw], rows[:, raw:], labels, weights)
+            return lambda scored: model(scored[:, :raw], scored[:, raw:])
 
         self.scorers = run_tasks(None, learn, range(FOLDS), jobs)
         scores = self._score(real, items)

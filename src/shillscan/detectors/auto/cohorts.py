@@ -20,10 +20,12 @@ AVERAGED = (
     "length popularity popularity_spread popularity_low company items_copied items_first "
     "items_third items_contained covered_by_three overlap neighbour_lengths generosity "
     "disagreement conformity oddness rating_spread tokens_copied tokens_first tokens_third "
-    "agreement span gap"
+    "agreement ratings_kept ratings_kept_each span gap"
 )
 """The account features whose mean over a cohort is a feature of the cohort."""
 SCATTERED = ("length", "popularity", "generosity", "disagreement", "items_first", "span")
+RATING_SHAPE = ("dominance", "cliff", "rest_distance", "extreme_share", "habit")
+"""The features of `Members._rating_shape`."""
 
 
 def level_ranges(graph: Graph) -> np.ndarray:

@@ -140,6 +140,10 @@ class Graph:
         groups = Groups(self.lengths[accounts])
         return groups, groups.positions(self.starts[accounts])
 
+    def votes_for(self, item: int) -> slice:
+        first = int(item) * self.levels
+        return slice(self.token_starts[first], self.token_starts[first + self.levels])
+
     def seconds(self, votes: np.ndarray) -> np.ndarray:
         """Unix seconds. Only for a log with times, none of them missing."""
         assert self.log.times is not None

@@ -5,6 +5,7 @@ screening, which needs no account model, names suspects first, and the models th
 on the log without them. If those find more, they are learnt again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,15 +14,17 @@ from shillscan.detectors.auto.account_model import AccountModel
 from shillscan.detectors.auto.blame import NEARLY_ALL, Blame, without_fillers
 from shillscan.detectors.auto.cohort_model import CohortModel
 from shillscan.detectors.auto.crowd import Crowd
+from shillscan.detectors.auto.profiles import stack
 from shillscan.detectors.auto.rehearsal import Rehearsal, combine, rehearse
+from shillscan.detectors.auto.rushes import chance_rushes
 from shillscan.detectors.auto.search import Finding, Search, blamed, examine, leads
 from shillscan.detectors.auto.simulate import Campaign
 from shillscan.detectors.auto.survey import MOST_WITHHELD, Survey, can_survey, without
 from shillscan.detectors.protocol import FAKE
 from shillscan.seeds import derive_seed, generator
 
-LENIENT = 1.0
-"""Suspects are named at a level that errs about this many times on a clean log."""
+LENIENT, DOUBTED = 1.0, 3.0
+"""How often the search, and the weaker screening, may name a suspect in a clean log."""
 SLIGHT = 0.06
 """Suspects with up to this share of the rows hardly colour a rehearsal, so it can be used again."""
 SUSPECT = 0.25
@@ -30,6 +33,9 @@ NEWS = 0.1
 """The models are learnt again if more than this share of the blamed weren't suspects."""
 BEYOND_CHANCE = 6
 """So many lenient findings are more than a clean log should give."""
+PLAINLY_MADE_UP, LEAST_DISCOUNT = 0.002, 0.2
+"""Chance findings are made of real accounts. So below these odds of a rush, a finding is less
+likely to be one, though only so much less: both tests read the same evidence."""
 USUAL_SIZE, HIGHEST_STAKE = 50, 10
 PASSES, SCREENINGS = 3, 6
 BENCHED = 12
@@ -43,6 +49,8 @@ class Outcome:
     chance_findings: np.ndarray
     """For each cohort of the whole log."""
     model: AccountModel
+    rushes: Sequence[int] = ()
+    """The cohorts that stand out enough, but whose accounts pass for real ones."""
 
 
 class Inquiry:
@@ -59,7 +67,7 @@ class Inquiry:
         known = self.labels == FAKE
         suspects = self._within_reason(known, suspects)
         for number in range(PASSES):
-            lenient = self._search(suspects, derive_seed(self.seed, "pass", number))
+            lenient = self._search(suspects, false_share, derive_seed(self.seed, "pass", number))
             sure = _discoveries(lenient.findings, false_share)
             many = len(lenient.findings) - len(sure) >= BEYOND_CHANCE
             sure = without_fillers(self.whole, sure + self._further(sure, lenient))
@@ -105,7 +113,7 @@ class Inquiry:
         rehearsal, known = self.early, self.labels == FAKE
         chances = self._screen_items(rehearsal, seed) * leads(whole, self.labels)
         crowd = Crowd(whole, rehearsal, generator(seed, "crowd")).targets()
-        doubted = np.argsort(chances)[: np.sum(chances <= LENIENT)]
+        doubted = np.argsort(chances)[: np.sum(chances <= DOUBTED)]
         doubted = np.r_[doubted, crowd[~np.isin(crowd, doubted)]]
         if not len(doubted):
             return np.zeros_like(known)
@@ -126,7 +134,7 @@ class Inquiry:
         benched, passed = items[shared[:most]], 0
         for number in range(SCREENINGS):
             model = CohortModel(rehearsal, whole, None, benched, seed, self.jobs)
-            doubted = np.unique(items[model.own_chances <= 3 * LENIENT])
+            doubted = np.unique(items[model.own_chances <= DOUBTED])
             if number and len(doubted) <= max(1.1 * passed, most / 2):
                 break
             benched, passed = np.r_[benched, doubted, model.leaders[:most]], len(doubted)
@@ -134,7 +142,7 @@ class Inquiry:
                 break
         return model.own_chances
 
-    def _search(self, suspects: np.ndarray, seed: int) -> Outcome:
+    def _search(self, suspects: np.ndarray, false_share: float, seed: int) -> Outcome:
         rng, reference = generator(seed, "peel"), self.whole
         if suspects.any():
             rest = without(reference.graph, suspects, rng)
@@ -147,7 +155,19 @@ class Inquiry:
         accounts = AccountModel(rehearsal, suspects, seed, self.jobs)
         cohorts = CohortModel(rehearsal, reference, accounts, np.empty(0, int), seed, self.jobs)
         search = Search(self.whole, accounts, cohorts, self.labels, self.jobs)
-        return Outcome(*search.run(LENIENT, rng), accounts)
+        findings, chances = search.run(LENIENT, rng)
+        if not _discoveries(findings, false_share / LEAST_DISCOUNT):
+            return Outcome(findings, chances, accounts)
+        odd, traits = _discoveries(findings, false_share), stack([f.traits for f in findings])
+        doubts = chance_rushes(traits, reference.graph, self.campaigns, accounts, seed, self.jobs)
+        discounts = np.clip(doubts / PLAINLY_MADE_UP, LEAST_DISCOUNT, 1)
+        doubts *= leads(self.whole, self.labels)[[finding.cohort for finding in findings]]
+        findings = [
+            replace(finding, chance_findings=finding.chance_findings * discount + doubt)
+            for finding, discount, doubt in zip(findings, discounts, doubts, strict=True)
+        ]
+        sure = {finding.cohort for finding in _discoveries(findings, false_share)}
+        return Outcome(findings, chances, accounts, [f.cohort for f in odd if f.cohort not in sure])
 
 
 def _discoveries(findings: list[Finding], false_share: float) -> list[Finding]:

@@ -48,8 +48,3 @@ class Peers:
             scores[chosen] = 2 * np.arcsinh((rows[chosen] - centre) / unit / 2)
         scores[:, self.kept] = rows[:, self.kept]
         return scores
-
-
-def hinged(distances: np.ndarray) -> np.ndarray:
-    """Lets a linear model treat each far tail of a feature apart from its middle."""
-    return np.c_[distances, np.maximum(distances - 1.5, 0), np.maximum(-distances - 1.5, 0)]

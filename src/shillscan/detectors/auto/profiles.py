@@ -167,6 +167,10 @@ def _likeness(graph: Graph, groups: Groups, matches: Matches) -> Features:
         agreement = (same + 1) / (shared + 3)
         features["agreement"] = agreement.max(axis=1)
         features["agreement_of_three"] = agreement[:, :3].mean(axis=1)
+        kept = np.sort(matches.figures["ratings_kept"], axis=1)
+        features["ratings_kept"] = np.arcsinh(kept[:, -1] / 3)
+        features["ratings_kept_third"] = np.arcsinh(kept[:, -3] / 3)
+        features["ratings_kept_each"] = kept[:, -3:].clip(0).sum(axis=1) / groups.sizes
     return features
 
 

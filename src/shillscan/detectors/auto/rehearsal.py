@@ -51,7 +51,7 @@ def rehearse(graph: Graph, campaigns: list[Campaign], seed: int, jobs: int) -> R
     def describe(world: tuple[int, list[Campaign]], threads: int) -> Rehearsal:
         return _describe(graph, world[1], generator(seed, "world", world[0]))
 
-    worlds = list(enumerate(_share_out(graph, campaigns)))
+    worlds = list(enumerate(share_out(graph, campaigns)))
     return combine(run_tasks("Rehearsing campaigns", describe, worlds, jobs))
 
 
@@ -63,7 +63,7 @@ def combine(rehearsals: list[Rehearsal]) -> Rehearsal:
     return Rehearsal(**joined)
 
 
-def _share_out(graph: Graph, campaigns: list[Campaign]) -> Iterator[list[Campaign]]:
+def share_out(graph: Graph, campaigns: list[Campaign]) -> Iterator[list[Campaign]]:
     """Sets of campaigns with distinct targets, each too small to change the log's character."""
     while campaigns:
         together: list[Campaign] = []

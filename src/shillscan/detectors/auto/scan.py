@@ -73,7 +73,7 @@ class Scan:
             outcome = inquiry.decide(suspects, ITEM_BUDGET * self.false_alarms)
         findings, notes = verdicts.without_floods(self.whole, outcome.findings)
         self.outcome = replace(outcome, findings=findings)
-        self.notes += notes
+        self.notes += notes + verdicts.rush_notes(self.whole, outcome)
         chances = verdicts.fake_chances(self.outcome, case.log.n_users)
         unjudged = np.where(case.labels == UNKNOWN, chances, 0)
         self.flagged = verdicts.within_budget(unjudged, self.false_alarms)

@@ -13,8 +13,8 @@ from scipy.special import bdtrc
 from shillscan.detectors.auto.account_model import AccountModel
 from shillscan.detectors.auto.cohort_model import CohortModel
 from shillscan.detectors.auto.cohorts import MIN_SIZE, Members
-from shillscan.detectors.auto.graph import Graph, batches
-from shillscan.detectors.auto.profiles import match
+from shillscan.detectors.auto.graph import Features, Graph, batches
+from shillscan.detectors.auto.profiles import match, select
 from shillscan.detectors.auto.survey import Survey, without
 from shillscan.detectors.auto.taught import MIN_FAKES_ALONE
 from shillscan.detectors.protocol import FAKE, UNKNOWN
@@ -38,6 +38,8 @@ class Finding:
     accounts: np.ndarray
     membership: np.ndarray
     """For each of `accounts`, the chance that it takes part, if the attack is real."""
+    traits: Features
+    """The cohort's features when it was found."""
 
     @property
     def likely(self) -> np.ndarray:
@@ -119,10 +121,13 @@ def examine(
         members = Members(survey.profiles, survey.cohorts.take(chosen[part]))
         ends = members.groups.bounds[1:-1]
         judged = labels[members.accounts]
-        together = np.where(judged == UNKNOWN, model.membership(members), judged == FAKE)
-        shares = np.split(members.accounts, ends), np.split(together, ends)
-        for place, accounts, membership in zip(places[part].tolist(), *shares, strict=True):
-            findings.append(Finding(place, chances[place], accounts, membership))
+        traits, looks = model.describe(members)
+        together = model.membership(members, traits, looks)
+        together = np.where(judged == UNKNOWN, together, judged == FAKE)
+        accounts, memberships = np.split(members.accounts, ends), np.split(together, ends)
+        for at, place in enumerate(places[part].tolist()):
+            own = accounts[at], memberships[at], select(traits, slice(at, at + 1))
+            findings.append(Finding(place, chances[place], *own))
     return findings
 
 

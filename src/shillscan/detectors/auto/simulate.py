@@ -280,9 +280,7 @@ class Simulator:
             found = self._any_rater(
                 graph.items[rng.integers(graph.starts[fans], graph.starts[fans + 1])]
             )
-        raters = graph.voters[
-            slice(*graph.token_starts[[target * graph.levels, (target + 1) * graph.levels]])
-        ]
+        raters = graph.voters[graph.votes_for(target)]
         pool, visits = np.unique(found[~np.isin(found, raters)], return_counts=True)
         merit = (visits + rng.random(len(pool))) / graph.lengths[pool] ** rng.choice([0, 0.5])
         pool = pool[np.argsort(-merit)]

@@ -26,6 +26,19 @@ def without_floods(whole: Survey, findings: list[Finding]) -> tuple[list[Finding
     return [f for f in findings if whole.cohorts.items[f.cohort] not in floods], notes
 
 
+def rush_notes(whole: Survey, outcome: Outcome) -> list[str]:
+    items = whole.cohorts.items
+    blamed = items[[finding.cohort for finding in outcome.findings]]
+    if not len(rushed := np.setdiff1d(items[list(outcome.rushes)], blamed)):
+        return []
+    names = ", ".join(sorted(whole.graph.log.item_ids[rushed]))
+    subject = f"Items {names}" if len(rushed) > 1 else f"Item {names}"
+    return [
+        f"{subject} drew an unusual audience, but its accounts pass for real people, so they "
+        "aren't flagged. A promotion looks like this, and so do real accounts that were paid."
+    ]
+
+
 def fake_chances(outcome: Outcome, n_users: int) -> np.ndarray:
     """Each account's chance of taking part in a campaign that was found."""
     chances = np.zeros(n_users)
