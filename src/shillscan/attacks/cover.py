@@ -47,20 +47,23 @@ class CoverAttack(Settings):
         padding = np.searchsorted(np.cumsum(counts), rng.random(spare) * counts.sum(), "right")
         padding = np.minimum(padding, len(counts) - 1)
         ratings = _usual_ratings(brief)
-        profiles = []
+        spread = (brief.scale.high - brief.scale.low) / 8
+        chosen, noise = [], []
         for row, length, own, shared, pad in zip(
             rows, lengths, grouped, dealt, padding, strict=True
         ):
             span = slice(*reach.indptr[row : row + 2])
-            race = rng.exponential(size=span.stop - span.start) / reach.data[span] ** 2
-            wanted = np.concatenate(
-                [decoys, reach.indices[span][np.argsort(race)[:own]], shared, pad]
-            )
-            fillers = wanted[np.sort(np.unique(wanted, return_index=True)[1])[:length]]
-            given = rng.normal(ratings[fillers], (brief.scale.high - brief.scale.low) / 8)
-            liked = brief.scale.likes(brief.scale.snap(given))
-            profiles.append(Profile(fillers, np.where(liked, given, ratings[fillers])))
-        return profiles
+            race = rng.exponential(size=span.stop - span.start)
+            nearest = np.argsort(race / reach.data[span] ** 2)[:own] if own else slice(0)
+            wanted = np.concatenate([decoys, reach.indices[span][nearest], shared, pad])
+            chosen.append(np.array(list(dict.fromkeys(wanted.tolist()))[:length], np.int64))
+            noise.append(rng.normal(0, spread, len(chosen[-1])))
+        if not chosen:
+            return []
+        usual = ratings[np.concatenate(chosen)]
+        given = usual + np.concatenate(noise)
+        given = np.where(brief.scale.likes(brief.scale.snap(given)), given, usual)
+        return list(map(Profile, chosen, np.split(given, np.cumsum(list(map(len, chosen)))[:-1])))
 
     def _served(self, brief: Brief, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The users to reach, sorted, and how much each matters."""

@@ -21,6 +21,8 @@ MAX_SELECTED = 11
 CLICKS = Scale(low=0.0, high=1.0, step=1.0, like_above=0.5)
 """How attacks see a log without ratings: 1 is an interaction, and 0 leaves no row."""
 
+_NOT_RATINGS = "The attack must give a number as the rating of each item in a profile."
+
 
 @dataclass(frozen=True, eq=False)
 class Brief:
@@ -116,44 +118,47 @@ def make_fakes(
     if len(anchors) and not profiles:
         raise InputError("The attack returned no profiles. It must give a Profile for each anchor.")
     target_rating = brief.scale.high if brief.goal == "push" else brief.scale.low
-    accounts, items, ratings = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty(0)]
-    for account, profile in enumerate(profiles):
+    vote = np.array([brief.target]), np.array([target_rating])
+    parts = []
+    for profile in profiles:
         if not isinstance(profile, Profile):
             raise InputError(
                 f"The attack returned a {type(profile).__name__}, not a shillscan.attacks.Profile."
             )
         # The target comes first, so that it wins where a profile repeats an item.
-        parts = [
-            ([brief.target], [target_rating]),
+        parts += [
+            vote,
             _checked(profile.selected, profile.selected_ratings, MAX_SELECTED, brief),
             _checked(profile.fillers, profile.filler_ratings, brief.fillers, brief),
         ]
-        proposed, proposed_ratings = map(np.concatenate, zip(*parts, strict=True))
-        distinct, first = np.unique(proposed, return_index=True)
-        accounts.append(np.full(len(distinct), account, np.int32))
-        items.append(distinct.astype(np.int32))
-        ratings.append(proposed_ratings[first])
-    snapped = brief.scale.snap(np.concatenate(ratings))
-    liked = brief.scale.likes(snapped)
-    kept = liked | (brief.view.scale is not None)
-    return Fakes(
-        len(profiles),
-        np.concatenate(accounts)[kept],
-        np.concatenate(items)[kept],
-        snapped[kept],
-        liked[kept],
-    )
+    items = np.concatenate([[], *(part[0] for part in parts)], dtype=np.int64, casting="unsafe")
+    ratings = np.concatenate([[], *(part[1] for part in parts)], dtype=np.float64)
+    # The kernels would take a wrong code for a place in memory.
+    if len(wrong := items[(items < 0) | (items >= brief.view.n_items)]):
+        raise _not_codes(wrong, brief)
+    if np.isnan(ratings).any():
+        raise InputError(_NOT_RATINGS)
+    accounts = np.repeat(np.arange(len(parts)) // 3, [len(part[0]) for part in parts])
+    rows = np.unique(accounts * brief.view.n_items + items, return_index=True)[1]
+    if brief.view.scale is None:
+        rows = rows[brief.scale.likes(brief.scale.snap(ratings[rows]))]
+    accounts, items = accounts[rows].astype(np.int32), items[rows].astype(np.int32)
+    ratings = brief.scale.snap(ratings[rows])
+    return Fakes(len(profiles), accounts, items, ratings, brief.scale.likes(ratings))
 
 
 def _checked(items: Any, ratings: Any, most: int, brief: Brief) -> tuple[np.ndarray, np.ndarray]:
-    """The first `most` of each. The kernels would take a wrong code for a place in memory."""
-    items, ratings, n_items = np.asarray(items), np.asarray(ratings), brief.view.n_items
-    coded = items.dtype.kind in "iu" and ((items >= 0) & (items < n_items)).all()
-    if items.ndim != 1 or (len(items) and not coded):
-        raise InputError(
-            f"The attack proposed the items {str(items.tolist())[:60]}. Items are codes: whole "
-            f"numbers from 0 to {n_items - 1}, which are positions in brief.view.item_ids."
-        )
-    if ratings.shape != items.shape or ratings.dtype.kind not in "biuf" or np.isnan(ratings).any():
-        raise InputError("The attack must give a number as the rating of each item in a profile.")
-    return items[:most].astype(np.int32), ratings[:most].astype(np.float64)
+    """The first `most` of each."""
+    items, ratings = np.asarray(items), np.asarray(ratings)
+    if items.ndim != 1 or (len(items) and items.dtype.kind not in "iu"):
+        raise _not_codes(items, brief)
+    if ratings.shape != items.shape or ratings.dtype.kind not in "biuf":
+        raise InputError(_NOT_RATINGS)
+    return items[:most], ratings[:most]
+
+
+def _not_codes(items: np.ndarray, brief: Brief) -> InputError:
+    return InputError(
+        f"The attack proposed the items {str(items.tolist())[:60]}. Items are codes: whole numbers "
+        f"from 0 to {brief.view.n_items - 1}, which are positions in brief.view.item_ids."
+    )
