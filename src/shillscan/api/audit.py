@@ -32,7 +32,7 @@ from shillscan.report.verdict import verdict
 from shillscan.runs.folder import RunFolder, table_files
 from shillscan.runs.parallel import count_jobs
 from shillscan.search.designs import LEARNED
-from shillscan.search.effort import Effort, SearchSettings
+from shillscan.search.effort import SEEDS, Effort, SearchSettings, is_sparing
 from shillscan.settings import look_up, split_sections
 
 REPORT = "report.html"
@@ -101,7 +101,7 @@ def audit(
     timing: Timing = "borrowed",
     fillers: int | None = None,
     view: float = 0.2,
-    seeds: int = 5,
+    seeds: int | None = None,
     test: Any = None,
     valid: Any = None,
     split: Literal["random", "time"] = "random",
@@ -123,7 +123,7 @@ def audit(
     jobs = count_jobs(jobs)
     rules = Rules.parse(
         {"goal": goal, "timing": timing, "fillers": fillers, "view": view}
-        | {"seeds": seeds, "seed": seed}
+        | {"seeds": SEEDS if seeds is None else seeds, "seed": seed}
     )
     sections = split_sections(settings, _SECTIONS)
     data_settings = DataSettings.parse(sections["data"], "data.")
@@ -146,6 +146,9 @@ def audit(
 
     sources = {"log": source, "test": test, "valid": valid}
     data = read_audit_data(sources, items, split, data_settings, seed, read_options)
+    search = SearchSettings.at(effort, sections["search"], len(data.holdout.train))
+    if seeds is None and is_sparing(effort, len(data.holdout.train)):
+        rules = rules.model_copy(update={"seeds": 1})
     grid = build_grid(
         data.holdout.train,
         data.catalogue,

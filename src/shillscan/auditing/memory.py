@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from shillscan.defences import Defence
+from shillscan.defences.protocol import Defence, screens
 from shillscan.errors import InputError
 from shillscan.log import Log
 from shillscan.log.log import ROW_FIELDS
@@ -33,7 +33,7 @@ _TO_LIST_AN_ITEM = 40
 _TO_RANK_AN_ITEM = 256
 
 
-def trial_bytes(log: Log, model: Recommender, screens: bool) -> int:
+def trial_bytes(log: Log, model: Recommender, screened: bool) -> int:
     """What a poisoned fit takes beyond the log itself. What a user's own code takes is unknown."""
     columns = (getattr(log, name) for name in ROW_FIELDS)
     copy = sum(column.nbytes for column in columns if column is not None)
@@ -41,7 +41,7 @@ def trial_bytes(log: Log, model: Recommender, screens: bool) -> int:
     steps = [
         copy + _TO_SORT_A_ROW * len(log),
         _model_bytes(log, model) + _FOR_A_LIKE * log.likes.nnz + _TO_RANK_AN_ITEM * log.n_items,
-        screens * (2 * copy + _TO_SCREEN_A_ROW * len(log) + _TO_SCREEN_AN_ID * ids),
+        screened * (2 * copy + _TO_SCREEN_A_ROW * len(log) + _TO_SCREEN_AN_ID * ids),
     ]
     # The poisoned log and its sorted copy outlast every step.
     return 2 * copy + _FOR_AN_ID * ids + max(steps)
@@ -72,8 +72,8 @@ def fit_in_memory(
     log: Log, models: Mapping[str, Recommender], defences: Mapping[str, Defence], runner: Runner
 ) -> None:
     """Set how many trials the runner takes at once, or refuse if not even one fits."""
-    screens = any(getattr(defence, "screens", True) for defence in defences.values())
-    needs = {name: trial_bytes(log, model, screens) for name, model in models.items()}
+    screened = any(map(screens, defences.values()))
+    needs = {name: trial_bytes(log, model, screened) for name, model in models.items()}
     name, need = max(needs.items(), key=lambda entry: entry[1])
     free = free_memory()
     sizes = f"needs about {_size(need)}, and {_size(free)} are free"

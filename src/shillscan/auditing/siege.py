@@ -89,7 +89,16 @@ class Siege:
         settings, clean_rate = self.settings, float(self._rungs[0].hit_rates.mean())
         mark = Mark.for_share(self.target.brief.goal, settings.share, clean_rate)
         known = list(self._rungs.values())
-        yield from climb_ladder(known, self._climb, mark, ceiling, settings.bisections)
+
+        def progress(budget: int) -> Steps[float]:
+            assert self.search
+            return ((yield from self.search.forecast(budget)) - clean_rate) / (
+                mark.rate - clean_rate
+            )
+
+        # A forecast says nothing of the attacks that were asked for by name.
+        scout = progress if settings.scout and self.search and not self.cells else None
+        yield from climb_ladder(known, self._climb, mark, ceiling, settings.bisections, scout)
         rungs = [rung for _, rung in sorted(self._rungs.items())]
         point = breaking_point(rungs, mark)
         tried = self._measured - {WORST_CASE}

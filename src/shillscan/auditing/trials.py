@@ -20,7 +20,7 @@ from shillscan.seeds import generator
 LIST_LENGTHS = (10, 20)
 MOST_MEASURED = 50_000
 """In a larger log, figures for all users come from a sample of this many."""
-_MOST_SCORES, _LEAST_MEASURED = 3 * 10**9, 3_000
+_MOST_SCORES, _LEAST_MEASURED = 10**9, 3_000
 """Each measured user costs a score for every item, so a wide catalogue gets a smaller sample."""
 
 

@@ -1,7 +1,7 @@
 """What a defence is given and what it returns."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -36,10 +36,13 @@ class Defence(Protocol):
         """Weigh a log that may be poisoned. Neither ids nor order mark its fakes."""
 
 
+def screens(defence: Defence) -> bool:
+    """Whether it looks at the log. A user's own is taken to."""
+    return not isinstance(defence, NoDefence) or isinstance(defence, Screen)
+
+
 class NoDefence(Settings):
     """The others override what they change."""
-
-    screens: ClassVar[bool] = False
 
     @property
     def known_fakes(self) -> float:
@@ -58,5 +61,3 @@ class NoDefence(Settings):
 
 class Screen(NoDefence):
     """A defence that looks at the log."""
-
-    screens = True

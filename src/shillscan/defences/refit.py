@@ -13,7 +13,7 @@ from scipy import sparse
 from shillscan.attacks import Fakes
 from shillscan.attacks.poison import append_fakes
 from shillscan.campaigns.timing import Timing, fake_times
-from shillscan.defences.protocol import Defence
+from shillscan.defences.protocol import Defence, screens
 from shillscan.defences.screening import fit_weighted, screen
 from shillscan.errors import InputError
 from shillscan.log import Log
@@ -67,6 +67,10 @@ class Refit(ABC):
         self, scorer: Scorer, training: Training, ground: Ground, threads: int
     ) -> Values: ...
 
+    def source(self, ground: Ground) -> Log:
+        """What the fakes are added to."""
+        return ground.train
+
     def narrow(self, log: Log, weights: np.ndarray, ground: Ground) -> tuple[Log, np.ndarray]:
         """What the model is fitted to, from what the defence kept."""
         return log, weights
@@ -81,11 +85,11 @@ class Refit(ABC):
         return (id(model), size) if size > 1 else (None, 1)
 
     def _prepare(self, ground: Ground, threads: int) -> Training:
-        log, victim = ground.train, self.victim
+        log, victim = self.source(ground), self.victim
         if self.fakes:
             times = None
             # Our own models read no times, and borrowing them costs a pass over the log.
-            if getattr(victim.defence, "screens", True) or not isinstance(victim.model, Settings):
+            if screens(victim.defence) or not isinstance(victim.model, Settings):
                 times = fake_times(log, self.fakes, victim.timing, generator(self.seed, "timing"))
             log = append_fakes(log, self.fakes, times)
         screened = screen(victim.defence, log, ground.train.n_users, self.seed, threads)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shillscan.defences.protocol import Defence, Screening
+from shillscan.defences.protocol import Defence, Screening, screens
 from shillscan.detectors import FAKE, UNKNOWN, Case
 from shillscan.errors import InputError
 from shillscan.log import Log
@@ -32,7 +32,7 @@ class Screened:
 def screen(defence: Defence, log: Log, n_real: int, seed: int, jobs: int) -> Screened:
     """The accounts from code `n_real` on are fake."""
     kept, weights = np.ones(len(log), bool), np.ones(log.n_users)
-    if not getattr(defence, "screens", True):
+    if not screens(defence):
         return Screened(kept, weights)
     rng = generator(seed, "screen")
     codes = rng.permutation(log.n_users).astype(np.int32)

@@ -18,7 +18,8 @@ from shillscan.seeds import derive_seed, generator
 VALIDATION_SHARE = 0.1
 CONVERGED_GAIN = 1.03
 """A fit has converged when four times the steps multiply NDCG by less than this."""
-_DECAY_GAIN = 1.015
+_DECAY_GAIN, _SURE_DECAY_GAIN = 1.015, 1.005
+"""What a change of decay must add: beyond noise, which is less with many validation users."""
 _MAX_DOUBLINGS = 6
 _MAX_VALIDATION_USERS = 15_000
 
@@ -54,19 +55,29 @@ def settle_schedule(
         ranks = rank_items(fit(schedule, train, seed, threads), train.likes, held_out, threads)
         return quality(ranks, held_out).ndcg
 
-    def climb(origin: Schedule, factor: float) -> Schedule:
+    precise = np.count_nonzero(np.diff(held_out.indptr)) >= _MAX_VALIDATION_USERS
+
+    def converged(schedule: Schedule) -> bool:
+        def gains(times: int, gain: float) -> bool:
+            return ndcg(schedule._replace(steps=times * schedule.steps)) > ndcg(schedule) * gain
+
+        # A second doubling adds less than the first, so a small first gain spares the longest fit.
+        return (precise and not gains(2, CONVERGED_GAIN**0.5)) or not gains(4, CONVERGED_GAIN)
+
+    def climb(origin: Schedule, factor: float, gain: float) -> Schedule:
         for _ in range(_MAX_DOUBLINGS):
             further = origin._replace(decay=origin.decay * factor)
-            if ndcg(further) <= ndcg(origin) * _DECAY_GAIN:
+            if ndcg(further) <= ndcg(origin) * gain:
                 break
             origin = further
         return origin
 
     if decay is None:
-        lower = climb(best, 0.5)
-        best = lower if lower != best else climb(best, 2)
+        lower = climb(best, 0.5, _SURE_DECAY_GAIN if precise else _DECAY_GAIN)
+        # More decay hides exposure, so it has to earn more.
+        best = lower if lower != best else climb(best, 2, _DECAY_GAIN)
     for _ in range(0 if steps else _MAX_DOUBLINGS):
-        if ndcg(best._replace(steps=4 * best.steps)) <= ndcg(best) * CONVERGED_GAIN:
+        if converged(best):
             break
         best = best._replace(steps=2 * best.steps)
     return best

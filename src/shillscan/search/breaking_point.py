@@ -11,6 +11,7 @@ from shillscan.intervals import interval
 from shillscan.runs.steps import Steps
 
 _CEILING_SHARE, _LEAST_CEILING = 0.25, 400
+_FAR, _NEAR = 0.1, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +68,21 @@ def climb_ladder(
     mark: Mark,
     ceiling: int,
     bisections: int,
+    progress: Callable[[int], Steps[float]] | None = None,
 ) -> Steps[list[Rung]]:
-    """Double or halve the budget until the mark lies between two, then narrow the gap."""
+    """Double or halve the budget until the mark lies between two, then narrow the gap.
+
+    `progress` forecasts how much of the way to the mark a budget goes. On the way up, those that
+    fall far short aren't measured. The ceiling always is, and so are both sides of the mark.
+    """
     rungs = list(known)
     while True:
         enough = min((rung.fakes for rung in rungs if mark.reached(rung)), default=None)
         short = max((r.budget for r in rungs if enough is None or r.budget < enough), default=0)
         if enough is None:
             budget = min(ceiling, max(1, 2 * short))
+            while progress and budget < ceiling and (way := (yield from progress(budget))) < _NEAR:
+                budget = min(ceiling, budget * (4 if way < _FAR else 2))
         elif enough > 2 * short + 1:
             budget = enough // 2
         else:

@@ -18,6 +18,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "rung_width": 2,
         "rung_seeds": 2,
         "bisections": 0,
+        "surrogate_rows": 500_000,
     },
     "default": {},
     "thorough": {
@@ -29,8 +30,17 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "rung_width": 10,
         "rung_seeds": 5,
         "bisections": 3,
+        "surrogate_rows": 10_000_000,
     },
 }
+SEEDS = 5
+LARGE_LOG = 5_000_000
+"""From so many rows, a fit takes about a minute, and a quick audit spends as few as it can."""
+_SPARING = {"choice_seeds": 1, "rung_seeds": 1, "scout": True}
+
+
+def is_sparing(effort: Effort, rows: int) -> bool:
+    return effort == "quick" and rows >= LARGE_LOG
 
 
 class SearchSettings(Settings):
@@ -53,8 +63,13 @@ class SearchSettings(Settings):
     """Changes tried at each further budget."""
     rung_seeds: int = Field(3, ge=1, le=10_000)
     bisections: int = Field(2, ge=0, le=20)
+    surrogate_rows: int = Field(2_000_000, ge=1_000)
+    """A larger view is sampled down to this for the surrogate."""
+    scout: bool = False
+    """Whether to skip the budgets at which the surrogate stays far from the breaking point."""
 
     @classmethod
-    def at(cls, effort: Effort, changes: Mapping[str, Any]) -> Self:
+    def at(cls, effort: Effort, changes: Mapping[str, Any], rows: int = 0) -> Self:
         given = {key: int(v) if v in ("10", "20") else v for key, v in changes.items()}
-        return cls.parse(look_up("effort", effort, _PRESETS) | given, "search.")
+        sparing = _SPARING if is_sparing(effort, rows) else {}
+        return cls.parse(look_up("effort", effort, _PRESETS) | sparing | given, "search.")

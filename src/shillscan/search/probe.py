@@ -1,40 +1,64 @@
 """A refit that looks only at the audience, of the real model or of the attacker's surrogate."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from shillscan.attacks import Goal
+from shillscan.attacks import Brief, Goal
 from shillscan.defences.refit import Ground, Refit, Training
 from shillscan.log import Log
 from shillscan.models import Scorer
 from shillscan.models.metrics import ask_everyone, rank_items, ranks_of
 from shillscan.models.protocol import Predictor
 from shillscan.runs.store import Values
+from shillscan.seeds import generator
 
 DEPTH = 300
 _RATING_WORTH, _SURVIVOR_WORTH = 0.01, 0.002
 
 
 @dataclass(frozen=True, eq=False)
+class Viewed:
+    """The accounts that a surrogate is fitted to."""
+
+    users: np.ndarray
+    sampled: bool
+    """Whether they are only part of the view. The defence then sees them alone, too."""
+
+    @classmethod
+    def of(cls, brief: Brief, most_rows: int, seed: int) -> Self:
+        lengths = np.bincount(brief.view.users)
+        users = generator(seed, "surrogate").permutation(np.flatnonzero(lengths))
+        kept = users[: 1 + np.searchsorted(lengths[users].cumsum(), most_rows)]
+        return cls(np.union1d(kept, brief.audience), len(kept) < len(users))
+
+
+@dataclass(frozen=True, eq=False)
 class Probe(Refit):
     item: int
     audience: np.ndarray
-    viewed: np.ndarray | None
-    """The accounts that a surrogate is fitted to. None for the real model."""
+    viewed: Viewed | None
+    """None for the real model."""
+
+    def source(self, ground: Ground) -> Log:
+        log = ground.train
+        if self.viewed is None or not self.viewed.sampled:
+            return log
+        return log.take(np.isin(np.arange(log.n_users), self.viewed.users)[log.users])
 
     def narrow(self, log: Log, weights: np.ndarray, ground: Ground) -> tuple[Log, np.ndarray]:
         """Each viewed account stands for its share of the unseen ones, so fakes keep their size."""
         if self.viewed is None:
             return log, weights
-        sampled = np.setdiff1d(self.viewed, self.audience)
+        sampled = np.setdiff1d(self.viewed.users, self.audience)
         accounts = np.count_nonzero(np.bincount(ground.train.users))
         counts = (np.arange(log.n_users) >= ground.train.n_users).astype(np.float64)
         if len(sampled) >= len(self.audience):
             counts[self.audience] = 1
             counts[sampled] = (accounts - len(self.audience)) / len(sampled)
         else:
-            counts[self.viewed] = accounts / len(self.viewed)
+            counts[self.viewed.users] = accounts / len(self.viewed.users)
         return log.take(counts[log.users] > 0), weights * counts
 
     def _survivors(self, training: Training, ground: Ground) -> float:

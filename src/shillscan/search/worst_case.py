@@ -6,6 +6,7 @@ meet the real model on seeds of their own, so the reported seeds play no part in
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -13,11 +14,12 @@ import numpy as np
 
 from shillscan.attacks import Brief
 from shillscan.campaigns.campaign import Campaign, Planner
+from shillscan.defences.protocol import screens
 from shillscan.defences.refit import Victim
 from shillscan.runs.steps import Failure, Result, Steps, ask
 from shillscan.search.designs import Design, openings, published, variations
 from shillscan.search.effort import SearchSettings
-from shillscan.search.probe import Probe, hit_rate, strength
+from shillscan.search.probe import Probe, Viewed, hit_rate, strength
 from shillscan.seeds import derive_seed
 
 
@@ -36,7 +38,7 @@ def probe_campaigns(
     planner: Planner,
     victim: Victim,
     orders: Sequence[tuple[Campaign, int, int]],
-    viewed: np.ndarray | None = None,
+    viewed: Viewed | None = None,
 ) -> Steps[list[Result]]:
     """The audience's ranks under each (campaign, budget, seed)."""
     probes = [
@@ -62,7 +64,11 @@ class WorstCase:
 
     @property
     def _screened(self) -> bool:
-        return getattr(self.victim.defence, "screens", True)
+        return screens(self.victim.defence)
+
+    @cached_property
+    def _viewed(self) -> Viewed:
+        return Viewed.of(self.brief, self.settings.surrogate_rows, self.seed)
 
     def campaign(self, design: Design) -> Campaign:
         return design.plan(self.planner, self.brief, self.learning)
@@ -108,6 +114,11 @@ class WorstCase:
         yield from self._climb(designs, budget, width, 1)
         finalists = self._distinct(budget, max(1, self.settings.finalists // 2))
         return (yield from self._choose(finalists, budget, 1))
+
+    def forecast(self, budget: int) -> Steps[float]:
+        """The surrogate's hit rate under its best design for this budget. NaN without one."""
+        yield from self.adapt(budget)
+        return next((attempt.hit_rate for attempt in self._ranked(budget, "surrogate")), np.nan)
 
     def _openings(self, families: str) -> list[Design]:
         least = self.victim.defence.least_likes - 1
@@ -159,7 +170,7 @@ class WorstCase:
             for design in designs
             for number in range(seeds)
         ]
-        viewed = np.unique(self.brief.view.users) if on == "surrogate" else None
+        viewed = self._viewed if on == "surrogate" else None
         results = iter((yield from probe_campaigns(self.planner, self.victim, orders, viewed)))
         attempts, k = [], self.settings.k
         for design in designs:
