@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from shillscan.errors import InputError
-from shillscan.log.tables.table import SAMPLE_ROWS, Cells, Table, Workspace
+from shillscan.log.tables.table import MISSING, SAMPLE_ROWS, Cells, Coded, Table, Workspace
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+_WHOLE = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+_NUMBERS = _WHOLE | _EXACT_BELOW.keys()
 
 
 def cell_text(value: Any) -> str:
@@ -51,7 +53,42 @@ class TypedTable(Table):
         texts = ", ".join(_text_of(f"#{c + 1}", self._kinds[c]) for c in columns)
         return f"SELECT {texts} FROM input"
 
+    def load(self, roles: dict[str, int]) -> Cells:
+        """Numbers and times skip the detour through text, which takes most of the time."""
+        self._check_precision(roles)
+        kinds = {role: self._kinds[column] for role, column in roles.items()}
+        numbers = {r for r in roles.keys() - {"time", "clock"} if kinds[r] in _NUMBERS}
+        times = self._times(roles["time"]) if "time" in roles and "clock" not in roles else None
+        direct = numbers | ({"time"} if times is not None else set())
+        ready = {role: self._code(roles[role]) for role in numbers}
+        if texts := {role: column for role, column in roles.items() if role not in direct}:
+            rows = self.load_text(texts).rows
+        else:
+            [(rows,)] = self.workspace.db.execute("SELECT count(*) FROM input").fetchall()
+        return Cells(self, roles, rows, ready, times)
+
+    def _code(self, column: int) -> Coded:
+        db = self.workspace.db
+        numbers = db.execute(f"SELECT #{column + 1} FROM input").df().iloc[:, 0]
+        codes, distinct = pd.factorize(numbers, use_na_sentinel=False)
+        spelled = f"coalesce({_text_of('number', self._kinds[column])}, '') AS text"
+        texts = db.from_df(pd.DataFrame({"number": distinct})).project(spelled).fetchnumpy()
+        return Coded(codes.astype(np.int32), list(texts["text"]))
+
+    def _times(self, column: int) -> np.ndarray | None:
+        kind, value = self._kinds[column], f"#{column + 1}"
+        if dated := kind == "DATE" or kind.startswith("TIMESTAMP"):
+            value = f"epoch_us({value})"
+        elif kind not in _WHOLE:
+            return None
+        query = f"SELECT coalesce({value}::BIGINT, {MISSING})::BIGINT AS time FROM input"
+        times = np.asarray(self.workspace.db.execute(query).fetchnumpy()["time"])
+        return times.view("datetime64[us]") if dated else times
+
     def load_text(self, roles: dict[str, int]) -> Cells:
+        return self.store(roles, self._select(list(roles.values())))
+
+    def _check_precision(self, roles: dict[str, int]) -> None:
         for role in roles.keys() & {"user", "item"}:
             if limit := _EXACT_BELOW.get(self._kinds[roles[role]]):
                 column = f"#{roles[role] + 1}"
@@ -65,7 +102,6 @@ class TypedTable(Table):
             self.warnings.append(
                 "The times are 32-bit floats, which round Unix times by up to a minute."
             )
-        return self.store(roles, self._select(list(roles.values())))
 
 
 def open_parquet(path: Path, workspace: Workspace) -> Table:
