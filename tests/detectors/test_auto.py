@@ -149,6 +149,23 @@ def test_a_rush_of_genuine_fans_is_no_campaign(genuine):
     assert not flagged(result.accounts) and not flagged(result.items)
 
 
+def test_real_accounts_that_do_not_fit_an_item_are_not_accused(genuine):
+    lengths = genuine["user"].value_counts()
+    visitors = genuine[genuine["user"].isin(lengths.index[-40:])].drop_duplicates("user")
+    log = pd.concat([genuine, visitors.assign(item="promoted")])[["user", "item"]]
+    result = scan(log, detector=QUICK)
+    assert result.items["item"][0] == "promoted" and not flagged(result.accounts)
+    assert "Item promoted drew an unusual audience" in " ".join(result.notes)
+
+
+def test_a_flood_of_sign_ups_hides_no_campaign(attacked, fakes):
+    rows = attacked.sample(20_000, replace=True, random_state=0)
+    flood = rows.assign(user=[f"new{n}" for n in range(len(rows))], item="welcome")
+    result = scan(pd.concat([attacked, flood]), detector=QUICK)
+    assert f1(result, fakes) >= 0.9
+    assert result.notes[0].startswith("20,000 of the 20,430 accounts have a row for item welcome")
+
+
 @pytest.mark.parametrize("classes", ["both", "fakes alone"])
 def test_labels_lead_to_fakes_that_share_no_target(classes, genuine):
     rng, items = np.random.default_rng(0), genuine["item"].unique()
@@ -157,7 +174,9 @@ def test_labels_lead_to_fakes_that_share_no_target(classes, genuine):
     labels = {f"f{n}": 1 for n in range(70)}
     if classes == "both":
         labels |= dict.fromkeys([*genuine["user"].unique()[::4], "f149"], 0)
-    result = scan(pd.concat([genuine, fakes]), detector=QUICK, labels=labels)
+    # With fakes alone labelled, so few flags leave a wide margin in the count of false ones.
+    budget = None if classes == "both" else 0.25
+    result = scan(pd.concat([genuine, fakes]), detector=QUICK, labels=labels, false_alarms=budget)
     assert f1(result, fakes) >= 0.9
     assert ("f149" in flagged(result.accounts)) == (classes != "both")
     assert result.accounts["reasons"].str.contains("esembles the accounts labelled").sum() > 60

@@ -139,10 +139,17 @@ class Circles:
         groups, links = self.groups, self.links
         fakes, base = fake & known, (np.sum(fake & known) + 0.5) / (known.sum() + 1)
         beliefs = np.where(known, fake, guesses)
-        features: Features = {}
+        # What the labels add to the guesses, as a step in log odds.
+        errors, variances = known * (fake - guesses), known * guesses * (1 - guesses)
+        features: Features = {"near_surplus": (links @ errors) / (links @ variances + 0.02)}
         for name, codes in self._gatherings.items():
             shares = (self._sums(fakes, codes) + base) / (self._sums(known, codes) + 1)
             features |= self._summary(f"{name}_fakes", shares)
+            surplus = self._sums(errors, codes) / (self._sums(variances, codes) + 2)
+            features |= {
+                f"{name}_surplus": groups.mean(surplus),
+                f"{name}_total": groups.sum(surplus),
+            }
 
         raters = self.graph.raters[self.graph.items]
         item_beliefs = (self._sums(beliefs) + base) / raters

@@ -5,12 +5,11 @@ import pandas as pd
 
 from shillscan.detectors.auto.account_model import AccountModel, pool_looks
 from shillscan.detectors.auto.boosting import FOLDS, Scorer, blend, examples, score_by_fold, table
-from shillscan.detectors.auto.cohorts import MIN_SIZE
 from shillscan.detectors.auto.graph import Features, batches
 from shillscan.detectors.auto.peers import Peers
 from shillscan.detectors.auto.profiles import select, stack
 from shillscan.detectors.auto.rehearsal import Rehearsal
-from shillscan.detectors.auto.survey import Survey
+from shillscan.detectors.auto.survey import Survey, swayed
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
 
@@ -58,7 +57,7 @@ class CohortModel:
         intruders = rehearsal.groups.sum(rehearsal.is_fake)
         if accounts is not None:
             intruders += rehearsal.groups.sum(~accounts.labelled_votes)
-        decoys = ~rehearsal.attacked & (intruders < np.maximum(MIN_SIZE, 0.04 * rehearsal.sizes))
+        decoys = ~rehearsal.attacked & ~swayed(intruders, rehearsal.sizes)
         genuine = self._table(stack([select(real, sample), select(rehearsed, decoys)]))
         genuine_items = np.r_[items[sample], rehearsal.items[decoys]]
         genuine_weights = np.r_[1 / chances[sample], np.ones(decoys.sum())]

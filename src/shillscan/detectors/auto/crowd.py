@@ -75,10 +75,8 @@ class Crowd:
         """How far the members of each cohort look more made up than those of its peers."""
         whole = self.whole
         looks = self._looks(np.zeros(whole.graph.log.n_users, bool))[0].clip(-5, 5)
-        firsts = whole.cohorts.slices(whole.graph)[0]
-        running = np.r_[0, np.cumsum(looks[whole.graph.voters])]
         real = {name: whole.features[name] for name in ("size", "raters", "kind")}
-        real["looks"] = (running[firsts + whole.sizes] - running[firsts]) / whole.sizes
+        real["looks"] = whole.count(looks) / whole.sizes
         return _robust_peers(select(real, self.sample)).distances(real)[:, -1]
 
     def _looks(self, withheld: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

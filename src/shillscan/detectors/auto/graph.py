@@ -12,6 +12,8 @@ from shillscan.log import Log
 MAX_LEVELS = 11
 REACH = 48
 """How many of an account's rarest items are compared with the rest of a cohort."""
+REGULAR = 15
+"""An account with fewer rows is drawn as an example that much less often."""
 
 Features = dict[str, np.ndarray]
 
@@ -134,6 +136,11 @@ class Graph:
         """Each item's share of the rows that are among their account's `REACH` rarest."""
         rows = Groups(np.minimum(self.lengths, REACH)).positions(self.starts[:-1])
         return np.bincount(self.items[rows], minlength=self.log.n_items) / len(rows)
+
+    def draw_accounts(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Distinct accounts. Passers-by count for less, or they would crowd out the rest."""
+        race = rng.exponential(size=len(self.active)) / self.lengths[self.active].clip(max=REGULAR)
+        return self.active[np.argsort(race)[:count]]
 
     def rows_of(self, accounts: np.ndarray) -> tuple[Groups, np.ndarray]:
         """The accounts' positions in `votes`, `tokens` and `items`, or in the rows of `log`."""

@@ -27,6 +27,8 @@ LENIENT, DOUBTED = 1.0, 3.0
 """How often the search, and the weaker screening, may name a suspect in a clean log."""
 SLIGHT = 0.06
 """Suspects with up to this share of the rows hardly colour a rehearsal, so it can be used again."""
+TRIFLING = 0.003
+"""With up to this share, they change so few cohorts that the log isn't described again."""
 SUSPECT = 0.25
 """From this chance of taking part, an account no longer serves as an example of a genuine one."""
 NEWS = 0.1
@@ -144,7 +146,10 @@ class Inquiry:
 
     def _search(self, suspects: np.ndarray, false_share: float, seed: int) -> Outcome:
         rng, reference = generator(seed, "peel"), self.whole
-        if suspects.any():
+        graph = reference.graph
+        if suspects.any() and graph.lengths[suspects].sum() <= TRIFLING * len(graph.log):
+            reference = reference.besides(suspects)
+        elif suspects.any():
             rest = without(reference.graph, suspects, rng)
             reference = Survey(rest, self.jobs) if can_survey(rest) else reference
         if len(reference.graph.log) >= (1 - SLIGHT) * len(self.whole.graph.log):

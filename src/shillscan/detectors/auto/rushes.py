@@ -22,10 +22,10 @@ from shillscan.seeds import generator
 
 RUSHES = 0.3
 """How many rushes are taken to stand out in a log, for each campaign that does."""
-CANDIDATES = 8
+CANDIDATES = 20
 """A rush draws its accounts from this many times as many."""
-LEANINGS = (-0.7, 1.0)
-"""The range of the power of an account's length that gives its odds of joining."""
+LEANINGS = (-30, -8, -3, -1, -0.5, 0, 0, 0, 0.5, 1, 3)
+"""Powers of an account's length that give its odds of joining: from newcomers to veterans."""
 COMMUNITY, LOCKSTEP = 0.25, 0.4
 """The shares of rushes that come from one other item's accounts, and within days."""
 
@@ -75,10 +75,8 @@ def _stage(real: Graph, campaigns: list[Campaign], rng: np.random.Generator) -> 
         for name in ("items", "liked", "ratings", "times")
         if (column := getattr(log, name)) is not None
     }
-    free = real.lengths > 0
     for campaign in campaigns:
-        accounts = _joiners(real, campaign, free, rng)
-        free[accounts] = False
+        accounts = _joiners(real, campaign, rng)
         first = rng.integers(real.lengths[accounts])
         start = rng.integers(len(log)) if rng.random() < LOCKSTEP else None
         keenness = rng.uniform(0.3, 1)
@@ -100,18 +98,16 @@ def _stage(real: Graph, campaigns: list[Campaign], rng: np.random.Generator) -> 
     return Members(Profiles(graph, cohorts.accounts(graph)), cohorts) if len(cohorts) else None
 
 
-def _joiners(
-    graph: Graph, campaign: Campaign, free: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Free accounts that lack the targets. More than the fakes, as their ratings differ."""
+def _joiners(graph: Graph, campaign: Campaign, rng: np.random.Generator) -> np.ndarray:
+    """Accounts that lack the targets. More than the fakes, as their ratings differ."""
     size = campaign.fakes.count * min(graph.levels, 2)
     pool = rng.choice(graph.active, CANDIDATES * size)
     if rng.random() < COMMUNITY:
         pool = graph.voters[graph.votes_for(rng.choice(graph.items))]
     fans = np.concatenate([graph.voters[graph.votes_for(target)] for target in campaign.targets])
-    pool = np.setdiff1d(pool[free[pool]], fans)
-    keys = rng.exponential(size=len(pool)) / graph.lengths[pool] ** rng.uniform(*LEANINGS)
-    return pool[np.argsort(keys)[:size]]
+    pool = np.setdiff1d(pool, fans)
+    keenness = rng.gumbel(size=len(pool)) + rng.choice(LEANINGS) * graph.log_lengths[pool]
+    return pool[np.argsort(-keenness)[:size]]
 
 
 def _opinions(graph: Graph, loved: bool, rng: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,14 @@ from shillscan.detectors.auto.graph import Graph, count_levels
 from shillscan.detectors.auto.inquiry import Inquiry, Outcome
 from shillscan.detectors.auto.profiles import Profiles
 from shillscan.detectors.auto.simulate import Family, Simulator
-from shillscan.detectors.auto.survey import MIN_ACCOUNTS, MIN_ITEMS, Survey, can_survey
+from shillscan.detectors.auto.survey import (
+    MIN_ACCOUNTS,
+    MIN_ITEMS,
+    MOST_WITHHELD,
+    Survey,
+    can_survey,
+    without,
+)
 from shillscan.detectors.auto.thresholds import best_cut, fakes_only_cut
 from shillscan.detectors.evidence import explain, unused_snapshot
 from shillscan.detectors.protocol import FAKE, UNKNOWN, Case, Detection, Verdicts
@@ -35,6 +42,7 @@ class Scan:
         with stage("Indexing the log"):
             log = self._with_whole_times(case.log.latest, rng)
             self.graph = graph = Graph(log, count_levels(log), rng)
+        graph = self._without_sign_ups(graph, rng)
         self.whole = Survey(graph, case.jobs) if can_survey(graph) else None
         self.scores, self.flagged = np.zeros(n_users), np.zeros(n_users, bool)
         self.expected_false = 0.0
@@ -54,6 +62,22 @@ class Scan:
         times[missing] = rng.choice(times[~missing], missing.sum())
         return replace(log, times=times)
 
+    def _without_sign_ups(self, graph: Graph, rng: np.random.Generator) -> Graph:
+        """A flood of accounts with one and the same row would pass for what is usual."""
+        lone = graph.active[graph.lengths[graph.active] == 1]
+        items = graph.items[graph.starts[lone]]
+        item = np.bincount(items, minlength=1).argmax()
+        if len(flood := lone[items == item]) <= max(
+            MOST_WITHHELD * len(graph.active), MIN_ACCOUNTS
+        ):
+            return graph
+        self.notes.append(
+            f"{len(flood):,} of the {len(graph.active):,} accounts have a row for item "
+            f"{graph.log.item_ids[item]} and no other. That may be a step of signing up, so they "
+            "are left out of the search. Look at them, and give --labels if they are fake."
+        )
+        return without(graph, np.isin(np.arange(graph.log.n_users), flood), rng)
+
     def search(self, campaigns: int, leave_out: Collection[Family]) -> None:
         case = self.case
         if self.whole is None:
@@ -64,7 +88,7 @@ class Scan:
             )
             return
         with stage("Making up campaigns"):
-            simulator = Simulator(self.graph, generator(case.seed, "simulate"))
+            simulator = Simulator(self.whole.graph, generator(case.seed, "simulate"))
             made_up = simulator.campaigns(campaigns, leave_out)
         inquiry = Inquiry(self.whole, case.labels, made_up, case.seed, case.jobs)
         with stage("Screening items"):
@@ -92,7 +116,8 @@ class Scan:
             return
         with stage("Learning from labels"):
             whole = self.whole
-            profiles = whole.profiles if whole else Profiles(self.graph, active, case.jobs)
+            described = whole and whole.graph is self.graph and whole.profiles
+            profiles = described or Profiles(self.graph, active, case.jobs)
             self.circles = Circles(profiles)
             learnt = taught.learn(self.circles, labels, case.seed, case.jobs)
             # Sharpening would invent a class where the first scores show none.
@@ -146,9 +171,9 @@ class Scan:
 
     def _item_verdicts(self, flagged: np.ndarray, copies: dict[int, str]) -> Verdicts | None:
         """Also gives each flagged account the sentence that ties it to its target."""
-        graph, whole = self.graph, self.whole
-        if whole is None or self.outcome is None:
+        if (whole := self.whole) is None or self.outcome is None:
             return None
+        graph = whole.graph
         blame = Blame(whole, self.outcome.findings, flagged)
         texts: dict[int, str] = {}
         found = whole.cohorts.take(np.array([f.cohort for f in self.outcome.findings], int))

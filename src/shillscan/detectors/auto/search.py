@@ -99,11 +99,8 @@ def leads(survey: Survey, labels: np.ndarray) -> np.ndarray:
     graph, known = survey.graph, labels == FAKE
     if not known[graph.active].any() or known.sum() >= MIN_FAKES_ALONE:
         return np.ones(len(survey.cohorts))
-    firsts = survey.cohorts.slices(graph)[0]
-    running = np.r_[0, np.cumsum(known[graph.voters], dtype=np.int32)]
-    hits = running[firsts + survey.sizes] - running[firsts]
-    usual = max(running[-1] / len(graph.voters), known[graph.active].mean())
-    chance = bdtrc(hits - 1, survey.sizes, usual)
+    usual = max(graph.lengths[known].sum() / len(graph.voters), known[graph.active].mean())
+    chance = bdtrc(survey.count(known) - 1, survey.sizes, usual)
     return np.clip(chance * graph.log.n_items, STRONGEST_LEAD, 1)
 
 

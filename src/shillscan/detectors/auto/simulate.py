@@ -27,7 +27,7 @@ TIMINGS = {"scattered": 0.3, "inherited": 0.2, "borrowed": 0.35, "burst": 0.15}
 SMALLEST, USUAL, LARGEST = 8, 150, 800
 LONGEST = 400
 """The most rows in a made-up profile."""
-VIEW_ROWS = 100_000
+SOURCES, VIEW_ROWS = 10_000, 100_000
 DAY = np.timedelta64(1, "D")
 
 
@@ -65,10 +65,12 @@ class Simulator:
         rated = np.flatnonzero(graph.raters)
         self.by_popularity = rated[np.argsort(graph.raters[rated] + rng.random(len(rated)))]
         self.popularity = graph.raters[self.by_popularity]
-        lengths = graph.lengths[graph.active]
-        self.sources = graph.active[lengths <= max(5 * LONGEST, lengths.min())]
-        shuffled = rng.permutation(self.sources)
-        viewed = shuffled[: 1 + np.searchsorted(graph.lengths[shuffled].cumsum(), VIEW_ROWS)]
+        drawn = graph.draw_accounts(SOURCES, rng)
+        lengths = graph.lengths[drawn]
+        self.sources = drawn[lengths <= max(5 * LONGEST, lengths.min())]
+        viewed = self.sources[
+            : 1 + np.searchsorted(graph.lengths[self.sources].cumsum(), VIEW_ROWS)
+        ]
         self.view = self.log.take(graph.rows_of(np.sort(viewed))[1])
         """The accounts that lend their times."""
         self.item_moments = _moments(graph.token_counts, graph.grades)

@@ -1,10 +1,13 @@
 """A real log, described: its accounts, and its cohorts."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
-from shillscan.detectors.auto.cohorts import Cohorts, Members, all_cohorts
+from shillscan.detectors.auto.cohorts import MIN_SIZE, Cohorts, Members, all_cohorts
 from shillscan.detectors.auto.graph import Features, Graph, batches
-from shillscan.detectors.auto.profiles import Profiles, stack
+from shillscan.detectors.auto.profiles import Profiles, select, stack
 from shillscan.runs.parallel import run_tasks
 
 MIN_ACCOUNTS, MIN_ITEMS = 50, 10
@@ -16,6 +19,11 @@ def can_survey(graph: Graph) -> bool:
     """Whether the log is large enough to show what is usual in it."""
     tested = np.unique(all_cohorts(graph).items)
     return len(graph.active) >= MIN_ACCOUNTS and len(tested) >= MIN_ITEMS
+
+
+def swayed(intruders: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Which cohorts hold too many fakes to serve as genuine examples."""
+    return intruders >= np.maximum(MIN_SIZE, 0.04 * sizes)
 
 
 class Survey:
@@ -36,6 +44,20 @@ class Survey:
                 jobs,
             )
         )
+
+    def besides(self, accounts: np.ndarray) -> Self:
+        """Without the cohorts that some accounts (a mask) may have swayed."""
+        kept = ~swayed(self.count(accounts), self.sizes)
+        rest = copy(self)
+        rest.cohorts, rest.sizes = self.cohorts.take(kept), self.sizes[kept]
+        rest.features = select(self.features, kept)
+        return rest
+
+    def count(self, values: np.ndarray) -> np.ndarray:
+        """For each cohort, the sum of its members' values."""
+        firsts = self.cohorts.slices(self.graph)[0]
+        running = np.r_[0, np.cumsum(values[self.graph.voters])]
+        return running[firsts + self.sizes] - running[firsts]
 
     def members(self, cohorts: Cohorts, besides: np.ndarray | None = None) -> np.ndarray:
         """A mask of the accounts in the first of these cohorts, as many as can be set aside."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
 from shillscan.detectors.auto.boosting import boost, table
@@ -81,7 +82,9 @@ def learn(circles: Circles, labels: np.ndarray, seed: int, jobs: int) -> Taught:
     # Far from every label, the second model would read silence as evidence.
     company = social[:, list(everyone).index("judged_company")]
     weight = np.clip(2 * company / max(np.median(company[taught]), 1e-9), 0, 1)
-    return Taught(expit(weight * together + (1 - weight) * alone), both_classes)
+    blends = [expit(alone + trust * weight * (together - alone)) for trust in (1, 0.5)]
+    best = min(blends, key=lambda scores: log_loss(fake[taught], scores[taught]))
+    return Taught(best, both_classes)
 
 
 def sharpen(circles: Circles, labels: np.ndarray, first: Taught, seed: int, jobs: int) -> Taught:
