@@ -150,7 +150,9 @@ def test_an_account_that_weighs_three_spreads_as_three_copies_do():
     np.testing.assert_allclose(np.vstack(engine.run()), expected[2:], atol=0.01)
 
 
-def test_draws_are_uniform_over_likes_and_over_the_rest():
+@pytest.mark.parametrize("cached_items", [0, 100])
+def test_draws_are_uniform_over_likes_and_over_the_rest(cached_items, monkeypatch):
+    monkeypatch.setattr("shillscan.kernels.sampling._CACHED_ITEMS", cached_items)
     likes, quotas, draws = make_likes(), np.full(USERS, 10.5), 300
     counts = np.zeros((2, USERS, ITEMS))
     for seed in range(draws):
@@ -178,3 +180,15 @@ def test_fakes_leave_real_users_draws_and_start_unchanged():
     for before, after in zip(groups(clean), groups(attacked), strict=False):
         assert before[0] == after[0]
         np.testing.assert_array_equal(np.r_[before[1:]] + 3, np.r_[after[1:]])
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_tiles_change_nothing(threads, monkeypatch):
+    likes = sparse.csr_array(np.random.default_rng(0).random((90, 30)) < np.linspace(0, 0.8, 30))
+    chosen = recipe([8] * 90, layers=3)
+    whole = np.vstack(Engine(likes.astype(np.float32), chosen, seed=3, threads=1).run())
+    monkeypatch.setattr("shillscan.models.graph.TILE_BYTES", 20 * 32)
+    monkeypatch.setattr("shillscan.models.engine._WORK_PER_THREAD", 100)
+    engine = Engine(likes.astype(np.float32), chosen, seed=3, threads=threads)
+    assert 10 < np.count_nonzero(engine.graph.hubs) < 28
+    np.testing.assert_allclose(np.vstack(engine.run()), whole, atol=0.01)

@@ -148,3 +148,13 @@ def test_settling_fills_open_settings_and_keeps_given_ones(small_world):
     for neighbours in (settled.neighbours // 2, 2 * settled.neighbours, 50):
         assert ndcg(ItemKNN(shrink=0, neighbours=neighbours)) <= 1.003 * ndcg(settled)
     assert settled.neighbours != 50
+
+
+def test_a_vast_column_leads_to_the_same_nearest_without_all_pairs(monkeypatch):
+    rng = np.random.default_rng(0)
+    # Rows share the first column alone, and differ in length by a column of their own.
+    vectors = sparse.csr_array(np.c_[rng.choice([-1, 1], 200), np.diag(rng.random(200))])
+    exact = nearest_rows(vectors, 5, 1).toarray()
+    monkeypatch.setattr("shillscan.models.neighbours._VAST", 100)
+    np.testing.assert_allclose(nearest_rows(vectors, 5, 1).toarray(), exact, atol=1e-6)
+    assert (np.count_nonzero(exact, axis=1) == 5).all()

@@ -58,7 +58,9 @@ def torch_sample(fit):
 
 @samplers
 @pytest.mark.parametrize("schedule", ["fast", "published"])
-def test_engines_draw_the_same_sample(log, sampler, schedule):
+@pytest.mark.parametrize("cached_items", [0, 1000])
+def test_engines_draw_the_same_sample(log, sampler, schedule, cached_items, monkeypatch):
+    monkeypatch.setattr("shillscan.kernels.sampling._CACHED_ITEMS", cached_items)
     recipe = LightGCN(sampler=sampler, schedule=schedule).recipe(Schedule(5, 0.0), log)
     fit = Fit(log.likes, recipe, 3)
     sample = torch_sample(fit)

@@ -49,6 +49,17 @@ def test_the_default_audit(audit, tmp_path):
     assert (result.defences[["tail_recall", "coverage", "seconds"]] > 0).all(axis=None)
 
 
+def test_a_quick_audit_of_a_large_log_spares_fits_and_says_so(audit, monkeypatch):
+    monkeypatch.setattr("shillscan.search.effort.LARGE_LOG", 1000)
+    settings = {"search.surrogate_rows": 1500}
+    result = audit(settings, seeds=None, budget=1, defence="none")
+    assert result.results["seed"].nunique() == 1
+    assert "search.scout=false" in " ".join(result.warnings)
+    whole = audit(settings | {"search.scout": False}, seeds=None, budget=1, defence="none")
+    assert len(result.curve) < len(whole.curve)
+    assert 0.5 <= result.breaking_point["fakes"][0] / whole.breaking_point["fakes"][0] <= 2
+
+
 def test_a_breaking_point_that_is_not_reached_names_the_attacks(audit):
     result = audit(attack="random", budget=1, breaking_point=True, settings={"search.ceiling": 3})
     assert result.curve["budget"].tolist() == [0, 1, 2, 3]

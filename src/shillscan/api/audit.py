@@ -144,31 +144,32 @@ def audit(
         files = [REPORT, *table_files(*TABLES)]
         folder = RunFolder(out, "audit", files, [source, test, valid, audience, items, users])
 
-    sources = {"log": source, "test": test, "valid": valid}
-    data = read_audit_data(sources, items, split, data_settings, seed, read_options)
-    search = SearchSettings.at(effort, sections["search"], len(data.holdout.train))
-    if seeds is None and is_sparing(effort, len(data.holdout.train)):
-        rules = rules.model_copy(update={"seeds": 1})
-    grid = build_grid(
-        data.holdout.train,
-        data.catalogue,
-        rules,
-        sections,
-        attack=attacks,
-        allocation=several(allocation) or ["target"],
-        budget=budget,
-        item=item,
-        popularities=("unpopular", "popular"),
-        audience=audience,
-        users=users,
-        where=where,
-    )
-    if search.ceiling:
-        check_budgets([search.ceiling], data.holdout.train, "search.ceiling")
-    ladder = grid.worst_case if breaking_point is None else breaking_point
-    plan = Plan(models, defences, grid, search, {"device": device}, ladder)
-
+    # A cluster or folder that can't be used is refused before a large log is read.
     with open_runner(folder, jobs, cluster) as running:
+        sources = {"log": source, "test": test, "valid": valid}
+        data = read_audit_data(sources, items, split, data_settings, seed, read_options)
+        search = SearchSettings.at(effort, sections["search"], len(data.holdout.train))
+        if seeds is None and is_sparing(effort, len(data.holdout.train)):
+            rules = rules.model_copy(update={"seeds": 1})
+        grid = build_grid(
+            data.holdout.train,
+            data.catalogue,
+            rules,
+            sections,
+            attack=attacks,
+            allocation=several(allocation) or ["target"],
+            budget=budget,
+            item=item,
+            popularities=("unpopular", "popular"),
+            audience=audience,
+            users=users,
+            where=where,
+        )
+        if search.ceiling:
+            check_budgets([search.ceiling], data.holdout.train, "search.ceiling")
+        ladder = grid.worst_case if breaking_point is None else breaking_point
+        plan = Plan(models, defences, grid, search, {"device": device}, ladder)
+
         outcome = run_audit(data.holdout, plan, running)
         tables, warnings = (
             outcome.tables,

@@ -92,34 +92,34 @@ def study(
         pages = [name for one in parts for name in part_files(one.name)]
         folder = RunFolder(out, "study", [REPORT, *tables, *pages], [file, *inputs])
 
-    workshop, works = Workshop(declared.data, data_folder, seed, device), {}
-    with stage("Reading the data and checking every cell"):
-        for one in parts:
-            with within(f"{file}, [parts.{one.name}]"):
-                works[one.name] = workshop.prepare(one)
-    record: dict[str, Any] = {
-        "settings": {
-            "file": str(file),
-            "text": file.read_text("utf-8-sig"),
-            "data": str(data_folder),
-            "part": several(part),
-            "only": only,
-            "seeds": seeds,
-            "set": dict(settings or {}),
-            "seed": seed,
-            "device": device,
-        },
-        "data": workshop.record,
-        "parts": {},
-        "warnings": list(dict.fromkeys(workshop.warnings)),
-        "failures": [],
-    }
-    if dry_run:
-        findings = [f"{one.name}: {extent(one, declared.parts[one.name])}" for one in parts]
-        shown = StudyReport(declared, [], record)
-        return Study({}, findings, record["warnings"], [], record, None, shown)
+    with open_runner(folder, jobs, None if dry_run else cluster) as runner:
+        workshop, works = Workshop(declared.data, data_folder, seed, device), {}
+        with stage("Reading the data and checking every cell"):
+            for one in parts:
+                with within(f"{file}, [parts.{one.name}]"):
+                    works[one.name] = workshop.prepare(one)
+        record: dict[str, Any] = {
+            "settings": {
+                "file": str(file),
+                "text": file.read_text("utf-8-sig"),
+                "data": str(data_folder),
+                "part": several(part),
+                "only": only,
+                "seeds": seeds,
+                "set": dict(settings or {}),
+                "seed": seed,
+                "device": device,
+            },
+            "data": workshop.record,
+            "parts": {},
+            "warnings": list(dict.fromkeys(workshop.warnings)),
+            "failures": [],
+        }
+        if dry_run:
+            findings = [f"{one.name}: {extent(one, declared.parts[one.name])}" for one in parts]
+            shown = StudyReport(declared, [], record)
+            return Study({}, findings, record["warnings"], [], record, None, shown)
 
-    with open_runner(folder, jobs, cluster) as runner:
         results = []
         for one in parts:
             harvest = Harvest()

@@ -38,7 +38,7 @@ class CampaignOptions:
     view: float = 0.2
     """The share of users whose histories the attacker sees."""
     seeds: int | None = None
-    """Repeats: 5 retrainings in an audit, 1 log from inject."""
+    """Repeats: 5 retrainings in an audit (1 in a quick one of a large log), 1 log from inject."""
 
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as keywords for the API."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from shillscan.defences.protocol import Screen, Screening
-from shillscan.detectors import DETECTORS, FAKE, Case, Detector
+from shillscan.detectors import DETECTORS, FAKE, Case, Detection, Detector
 from shillscan.detectors.choose import run_detector
 from shillscan.detectors.fap import Fap
 from shillscan.models import Recommender
@@ -30,10 +30,13 @@ class Removal:
         return model
 
     def screen(self, case: Case) -> Screening:
-        known = case.labels == FAKE
-        if self.known_fakes and not known.any():
+        if self.known_fakes and FAKE not in case.labels:
             return Screening()
-        return Screening(accounts=~(run_detector(self.detector, case).accounts.flagged | known))
+        return without_flagged(run_detector(self.detector, case), case)
+
+
+def without_flagged(detection: Detection, case: Case) -> Screening:
+    return Screening(accounts=~detection.accounts.flagged & (case.labels != FAKE))
 
 
 class Suspicion(Screen):

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 from shillscan.defences import DEFENCES
-from shillscan.defences.accounts import Removal
+from shillscan.defences.accounts import Removal, without_flagged
 from shillscan.defences.protocol import Defence, NoDefence, Screening
 from shillscan.detectors import DETECTORS, Case, Detection
+from shillscan.detectors.choose import checked_detection
 from shillscan.errors import InputError
 from shillscan.methods import blamed, build_methods
 from shillscan.models import Recommender, choose_models
@@ -50,8 +50,7 @@ class OwnDefence:
         with blamed(f"The defence {self.name} failed"):
             answer = (getattr(self.own, method) if method else self.own)(case)
         if method == "detect" or isinstance(answer, Detection):
-            detected: Any = SimpleNamespace(detect=lambda _: answer)
-            return Removal(detected).screen(case)
+            return without_flagged(checked_detection(answer, case), case)
         return answer
 
 

@@ -70,8 +70,11 @@ def _accepts(function: Any, /, *arguments: Any, **keywords: Any) -> bool:
 
 
 def run_detector(detector: Detector, case: Case) -> Detection:
-    """Run it, and hold it to the protocol: a finite score for all, and a reason for each flag."""
-    detection = detector.detect(case)
+    return checked_detection(detector.detect(case), case)
+
+
+def checked_detection(detection: Any, case: Case) -> Detection:
+    """Hold a detector to the protocol: a finite score for all, and a reason for each flag."""
     if not isinstance(detection, Detection):
         raise InputError(
             f"The detector returned a {type(detection).__name__}, "

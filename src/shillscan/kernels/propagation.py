@@ -53,12 +53,11 @@ def propagate(
     starts, neighbours, hubs, sums = graph.starts, graph.neighbours, graph.hubs, graph.hub_sums
     entry_scale, layer_scale = graph.entry_scale, graph.layer_scale
     threads, rows, previous = len(shares) - 1, len(hubs), source
+    first_row, last_row = shares[thread, 0], shares[thread + 1, 0]
+    first_hub, last_hub = shares[thread, 1], shares[thread + 1, 1]
     meet(barrier, threads)
     for remaining in range(graph.layers - 1, -1, -1):
         current = scratch if remaining % 2 else result
-        # Swapping users for items lets a thread read the rows that it has just written.
-        share = (thread + remaining % 2 * (threads // 2)) % threads
-        (first_row, first_hub), (last_row, last_hub) = shares[share], shares[share + 1]
         for tile in range(rows, len(starts) - 1, len(sums)):
             for hub in range(first_hub, last_hub):
                 summed = load(sums, hub, width) * np.float32(tile > rows)

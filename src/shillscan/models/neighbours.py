@@ -7,6 +7,8 @@ from shillscan.kernels.neighbours import multiply_rows, nearest
 from shillscan.runs.parallel import run_tasks
 
 _BLOCK_ROWS = 1024
+_VAST = 100_000
+"""A column with more entries would have all their pairs compared, and says little of any."""
 
 
 class SparseProduct:
@@ -38,7 +40,8 @@ def nearest_rows(
     rows = np.arange(size)[slice(None) if rows is None else rows]
     norms = np.sqrt(vectors.power(2).sum(axis=1)).astype(np.float32)
     candidates = vectors if among is None else vectors.multiply(among[:, None]).tocsr()
-    transposed = candidates.T.tocsr()
+    transposed = candidates.T.tocsr(copy=True)
+    _thin_vast_columns(transposed, norms, k + 1)
     transposed.eliminate_zeros()
     left, right = _parts(vectors), _parts(transposed)
 
@@ -50,6 +53,15 @@ def nearest_rows(
 
     blocks = np.array_split(rows, 1 + len(rows) // _BLOCK_ROWS)
     return sparse.vstack(run_tasks(None, search, blocks, threads), format="csr")
+
+
+def _thin_vast_columns(transposed: sparse.csr_array, norms: np.ndarray, kept: int) -> None:
+    """Keep only the rows that such a column alone would make anyone's nearest."""
+    for column in np.flatnonzero(np.diff(transposed.indptr) > _VAST):
+        span = slice(*transposed.indptr[column : column + 2])
+        values = transposed.data[span]
+        order = np.argsort(values / norms[transposed.indices[span]].clip(1e-30), kind="stable")
+        values[order[kept:-kept]] = 0
 
 
 def _parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
