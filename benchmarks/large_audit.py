@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from settled import SETTLED
 
 SHAPES = {
     "1m": "1M rows, 50 a user and 200 an item",
@@ -23,12 +24,6 @@ SHAPES = {
     "wide": "1M rows over 1M items, drawn evenly by 2,000 users",
     "huge-item": "1M rows, and one item with 1M more",
     "huge-account": "100,000 rows, and one account with 1M more",
-}
-SETTLED = {
-    "als": {"confidence": 4, "regularisation": 10, "iterations": 2},
-    "ease": {"regularisation": 300},
-    "itemknn": {"neighbours": 50, "shrink": 10},
-    "userknn": {"neighbours": 50},
 }
 MILLION = 10**6
 

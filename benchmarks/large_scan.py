@@ -5,16 +5,12 @@ figures include starting Python, reading the file and writing the results.
 """
 
 import argparse
-import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from processes import aside, run_command
 
 from shillscan.log import generate_log
 
@@ -45,16 +41,7 @@ def make_log(shape: str, rows: int, path: Path) -> None:
 
 
 def measure(log: Path, out: Path, jobs: int) -> dict[str, float]:
-    command = [sys.executable, "-m", "shillscan", "scan", log, "--out", out, "--jobs", str(jobs)]
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-    if status:
-        raise SystemExit("The scan failed.")
-    return {
-        "wall s": time.perf_counter() - started,
-        "CPU s": usage.ru_utime + usage.ru_stime,
-        "peak GB": usage.ru_maxrss * 1024 / 1e9,
-    }
+    return run_command("scan", log, "--out", out, "--jobs", jobs)
 
 
 def main() -> None:
@@ -71,10 +58,7 @@ def main() -> None:
             results["ml-1m"] = measure(options.data / "ml-1m/ratings.dat.gz", out, options.jobs)
         for shape in options.shapes:
             for rows in filter(None, options.rows):
-                # A child starts with its parent's peak memory, so the parent must stay small.
-                maker = multiprocessing.Process(target=make_log, args=(shape, rows, log))
-                maker.start()
-                maker.join()
+                aside(make_log, shape, rows, log)
                 figures = measure(log, out, options.jobs)
                 flagged = pd.read_parquet(out / "accounts.parquet", filters=[("flagged", "=", 1)])
                 found = flagged["user"].str.startswith("-").sum()
