@@ -155,7 +155,7 @@ def test_real_accounts_that_do_not_fit_an_item_are_not_accused(genuine):
     log = pd.concat([genuine, visitors.assign(item="promoted")])[["user", "item"]]
     result = scan(log, detector=QUICK)
     assert result.items["item"][0] == "promoted" and not flagged(result.accounts)
-    assert "Item promoted drew an unusual audience" in " ".join(result.notes)
+    assert "Item promoted has an unusual audience" in " ".join(result.notes)
 
 
 def test_a_flood_of_sign_ups_hides_no_campaign(attacked, fakes):

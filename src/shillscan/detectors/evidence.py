@@ -60,7 +60,7 @@ def explain(flagged: np.ndarray, verdicts: Sequence[str], clues: list[Clue]) -> 
             np.searchsorted(usual, own, side="right"), len(usual) - np.searchsorted(usual, own)
         )
         rarities.append(np.where(np.isnan(own), np.inf, tail / len(usual)))
-        median = _number(np.median(usual))
+        median = _number(np.median(usual)) + "%" * ("{}%" in clue.wording)
         sentences.append(
             [
                 ""

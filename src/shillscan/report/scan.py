@@ -80,8 +80,8 @@ class ScanReport:
         if not flagged and not targets:
             return [
                 f"The {self.detector} detector flags none of {count(len(accounts), 'account')} "
-                f"and {count(len(items), 'item')}. That doesn't prove the log clean: a small or "
-                "well-disguised campaign can pass."
+                f"and none of {count(len(items), 'item')}. That doesn't prove the log clean: "
+                "a small or well-disguised campaign can pass."
             ]
         totals = (
             f"The {self.detector} detector flags {flagged:,} of {count(len(accounts), 'account')} "

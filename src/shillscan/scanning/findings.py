@@ -48,10 +48,11 @@ def make_findings(
     if since is not None:
         before = accounts.flagged.sum()
         accounts, items, groups = _limit_to_recent(log, accounts, items, groups, since)
-        notes.append(
-            f"Only accounts active since {pd.Timestamp(since)} UTC are flagged. That leaves out "
-            f"{before - accounts.flagged.sum():,} older ones, which a scan without --since shows."
-        )
+        notes.append(f"Only accounts active since {pd.Timestamp(since)} UTC are flagged.")
+        if older := before - accounts.flagged.sum():
+            notes[-1] += (
+                f" That leaves out {older:,} older ones, which a scan without --since shows."
+            )
     expected_false = detection.expected_false
     if expected_false is not None:
         unjudged = np.sum(accounts.flagged & (case.labels == UNKNOWN))

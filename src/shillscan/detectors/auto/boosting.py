@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from shillscan.detectors.auto.graph import Features
 
 FOLDS = 3
+MOST_STEP = 6
 BINS, BIN_SAMPLE = 48, 300
 
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -53,7 +54,8 @@ def blend(
     rows: np.ndarray, distances: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     """Trees on the rows, which level off beyond what they have seen, and a line that doesn't."""
-    trees = boost(rows, labels, weights)
+    # Where one class is rare, as in a large log, unbounded Newton steps overshoot wildly.
+    trees = boost(rows, labels, weights, max_delta_step=MOST_STEP)
     line = LogisticRegression(C=0.3, max_iter=1_000).fit(hinged(distances), labels, weights)
     return lambda rows, distances: (trees(rows) + line.decision_function(hinged(distances))) / 2
 

@@ -105,14 +105,17 @@ class Members:
             (groups.owners << 32) + lengths, return_inverse=True, return_counts=True
         )
         others = groups.spread(np.maximum(groups.sizes - 1, 1))
-        usual = np.bincount(graph.lengths)[lengths] / len(graph.active)
+        shares = np.bincount(graph.lengths[graph.active]) / len(graph.active)
+        same, shorter = (counts[alike] - 1) / others, (np.cumsum(shares) - shares)[lengths]
         return {
             "kinship": figures[:, 0],
             "second_target": figures[:, 1] / others,
             "neighbours_in": np.bitwise_count(holders),
             "nearest_in": holders & 1,
-            "same_length": (counts[alike] - 1) / others,
-            "same_length_excess": (counts[alike] - 1) / others - usual,
+            "same_length": same,
+            "same_length_excess": same - shares[lengths],
+            # Newcomers share the least length of all. Nothing genuine gathers at a greater one.
+            "same_length_unforced": same * np.minimum(5 * shorter, 1),
         }
 
     def _lockstep(self) -> Features:

@@ -38,6 +38,7 @@ BEYOND_CHANCE = 6
 PLAINLY_MADE_UP, LEAST_DISCOUNT = 0.002, 0.2
 """Chance findings are made of real accounts. So below these odds of a rush, a finding is less
 likely to be one, though only so much less: both tests read the same evidence."""
+NOTABLE = 0.01
 USUAL_SIZE, HIGHEST_STAKE = 50, 10
 PASSES, SCREENINGS = 3, 6
 BENCHED = 12
@@ -51,8 +52,8 @@ class Outcome:
     chance_findings: np.ndarray
     """For each cohort of the whole log."""
     model: AccountModel
-    rushes: Sequence[int] = ()
-    """The cohorts that stand out enough, but whose accounts pass for real ones."""
+    unproven: Sequence[int] = ()
+    """The cohorts that stand out clearly, but may be rushes."""
 
 
 class Inquiry:
@@ -160,19 +161,24 @@ class Inquiry:
         accounts = AccountModel(rehearsal, suspects, seed, self.jobs)
         cohorts = CohortModel(rehearsal, reference, accounts, np.empty(0, int), seed, self.jobs)
         search = Search(self.whole, accounts, cohorts, self.labels, self.jobs)
-        findings, chances = search.run(LENIENT, rng)
-        if not _discoveries(findings, false_share / LEAST_DISCOUNT):
-            return Outcome(findings, chances, accounts)
-        odd, traits = _discoveries(findings, false_share), stack([f.traits for f in findings])
+        outcome = Outcome(*search.run(LENIENT, rng), accounts)
+        if not _discoveries(outcome.findings, false_share / LEAST_DISCOUNT):
+            return outcome
+        traits = stack([finding.traits for finding in outcome.findings])
         doubts = chance_rushes(traits, reference.graph, self.campaigns, accounts, seed, self.jobs)
+        return outcome if doubts is None else self._doubted(outcome, doubts, false_share)
+
+    def _doubted(self, outcome: Outcome, doubts: np.ndarray, false_share: float) -> Outcome:
+        """A finding is wrong if it is mere chance, or if it is a rush."""
         discounts = np.clip(doubts / PLAINLY_MADE_UP, LEAST_DISCOUNT, 1)
-        doubts *= leads(self.whole, self.labels)[[finding.cohort for finding in findings]]
+        doubts = doubts * leads(self.whole, self.labels)[[f.cohort for f in outcome.findings]]
         findings = [
             replace(finding, chance_findings=finding.chance_findings * discount + doubt)
-            for finding, discount, doubt in zip(findings, discounts, doubts, strict=True)
+            for finding, discount, doubt in zip(outcome.findings, discounts, doubts, strict=True)
         ]
-        sure = {finding.cohort for finding in _discoveries(findings, false_share)}
-        return Outcome(findings, chances, accounts, [f.cohort for f in odd if f.cohort not in sure])
+        odd = {f.cohort for f in outcome.findings if f.chance_findings <= NOTABLE}
+        unproven = odd - {finding.cohort for finding in _discoveries(findings, false_share)}
+        return replace(outcome, findings=findings, unproven=sorted(unproven))
 
 
 def _discoveries(findings: list[Finding], false_share: float) -> list[Finding]:

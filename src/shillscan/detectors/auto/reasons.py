@@ -46,8 +46,11 @@ def repeats(graph: Graph, flagged: np.ndarray) -> dict[int, str]:
     matches = match(graph, accounts)
     rated = graph.log.scale is not None
     sentences: dict[int, str] = {}
-    for figure, words in [("shared", "items are also"), ("same", "ratings repeat")][: 1 + rated]:
-        counts = matches.figures[figure]
+    units = [("shared", "items", "items are also"), ("same", "tokens", "ratings repeat")]
+    for figure, unit, words in units[: 1 + rated]:
+        # Among so many accounts, some hold all of a few popular items by chance.
+        beyond_chance = matches.figures[f"{unit}_whole"] > np.log(len(graph.active))
+        counts = matches.figures[figure] * beyond_chance
         # A fellow fake shares the target too, so the source gets a head start.
         best = (counts - 1.5 * flagged[matches.neighbours] - (counts == 0) * 2).argmax(axis=1)
         for at, account in enumerate(accounts.tolist()):
@@ -58,8 +61,14 @@ def repeats(graph: Graph, flagged: np.ndarray) -> dict[int, str]:
     return sentences
 
 
-def deed(graph: Graph, kind: int, item: str) -> str:
+def deed(graph: Graph, cohort: Cohorts, item: str) -> str:
     """What a cohort's members did, such as "gave item 7 the top rating (5)"."""
+    ratings, rows = graph.log.ratings, graph.vote_rows[cohort.votes(graph)[1]]
+    unrated = ratings is not None and np.isnan(ratings[rows]).any()
+    return _rating(graph, cohort.kinds[0], item) + " or have an unrated row for it" * bool(unrated)
+
+
+def _rating(graph: Graph, kind: int, item: str) -> str:
     scale, (low, high) = graph.log.scale, level_ranges(graph)[kind]
     if scale is None or graph.levels == 1:
         return f"liked {item}" if graph.levels > 1 else f"interacted with {item}"
@@ -77,7 +86,7 @@ def item_reason(graph: Graph, cohort: Cohorts, flagged: np.ndarray, copies: dict
     votes = cohort.votes(graph)[1]
     size, votes = len(votes), votes[flagged[graph.voters[votes]]]
     accounts = graph.voters[votes]
-    action = deed(graph, cohort.kinds[0], "it")
+    action = deed(graph, cohort, "it")
     parts = [f"{len(accounts):,} of the {size:,} accounts that {action} are flagged"]
     if graph.levels > 1:
         parts.append(f"its other rows number {graph.raters[cohort.items[0]] - size:,}")

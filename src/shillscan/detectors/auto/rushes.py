@@ -37,8 +37,8 @@ def chance_rushes(
     accounts: AccountModel,
     seed: int,
     jobs: int,
-) -> np.ndarray:
-    """For each cohort that was found, the odds that it is a rush and not a campaign."""
+) -> np.ndarray | None:
+    """For each cohort found, the odds that it is a rush. None if too few could be staged."""
 
     def describe(world: tuple[int, list[Campaign]], threads: int) -> Features:
         members = _stage(graph, world[1], generator(seed, "rushes", world[0]))
@@ -47,7 +47,7 @@ def chance_rushes(
     worlds = list(enumerate(share_out(graph, campaigns)))
     rushes = stack(run_tasks(None, describe, worlds, jobs))
     if len(rushes["size"]) < PEERS:
-        return np.zeros(len(found["size"]))
+        return None
     attacks = select(accounts.rehearsed_cohorts, accounts.rehearsal.attacked)
     # Accounts of an unknown kind may look real. Ratings that no real item gets suffice alone.
     views = [list(found), [*KEPT, *RATING_SHAPE]][: 1 + (graph.levels > 1)]

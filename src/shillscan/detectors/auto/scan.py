@@ -74,7 +74,8 @@ class Scan:
         self.notes.append(
             f"{len(flood):,} of the {len(graph.active):,} accounts have a row for item "
             f"{graph.log.item_ids[item]} and no other. That may be a step of signing up, so they "
-            "are left out of the search. Look at them, and give --labels if they are fake."
+            "are left out of the search. If they are fake, give --labels for "
+            f"{taught.MIN_FAKES_ALONE} or more."
         )
         return without(graph, np.isin(np.arange(graph.log.n_users), flood), rng)
 
@@ -97,7 +98,7 @@ class Scan:
             outcome = inquiry.decide(suspects, ITEM_BUDGET * self.false_alarms)
         findings, notes = verdicts.without_floods(self.whole, outcome.findings)
         self.outcome = replace(outcome, findings=findings)
-        self.notes += notes + verdicts.rush_notes(self.whole, outcome)
+        self.notes += notes
         chances = verdicts.fake_chances(self.outcome, case.log.n_users)
         unjudged = np.where(case.labels == UNKNOWN, chances, 0)
         self.flagged = verdicts.within_budget(unjudged, self.false_alarms)
@@ -171,9 +172,9 @@ class Scan:
 
     def _item_verdicts(self, flagged: np.ndarray, copies: dict[int, str]) -> Verdicts | None:
         """Also gives each flagged account the sentence that ties it to its target."""
-        if (whole := self.whole) is None or self.outcome is None:
+        graph, whole = self.graph, self.whole
+        if whole is None or self.outcome is None:
             return None
-        graph = whole.graph
         blame = Blame(whole, self.outcome.findings, flagged)
         texts: dict[int, str] = {}
         found = whole.cohorts.take(np.array([f.cohort for f in self.outcome.findings], int))
@@ -181,7 +182,7 @@ class Scan:
         for cohort in (*targeted.each(), *found.each()):
             item, members = int(cohort.items[0]), cohort.accounts(graph)
             accounts = members[flagged[members]]
-            deed = reasons.deed(graph, cohort.kinds[0], f"item {graph.log.item_ids[item]}")
+            deed = reasons.deed(graph, cohort, f"item {graph.log.item_ids[item]}")
             sentence = (
                 f"one of {len(accounts):,} flagged accounts among the {len(members):,} that {deed}"
             )
@@ -190,5 +191,6 @@ class Scan:
             if item in targeted.items and item not in texts:
                 texts[item] = reasons.item_reason(graph, cohort, flagged, copies)
         targets = np.isin(np.arange(graph.log.n_items), list(texts))
+        self.notes += verdicts.unproven_notes(whole, self.outcome, targets)
         shared = dict(zip(blame.cohorts.items.tolist(), blame.influence.tolist(), strict=True))
         return Verdicts(verdicts.item_scores(whole, self.outcome, targets, shared), targets, texts)

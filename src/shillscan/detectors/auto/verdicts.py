@@ -26,16 +26,15 @@ def without_floods(whole: Survey, findings: list[Finding]) -> tuple[list[Finding
     return [f for f in findings if whole.cohorts.items[f.cohort] not in floods], notes
 
 
-def rush_notes(whole: Survey, outcome: Outcome) -> list[str]:
-    items = whole.cohorts.items
-    blamed = items[[finding.cohort for finding in outcome.findings]]
-    if not len(rushed := np.setdiff1d(items[list(outcome.rushes)], blamed)):
+def unproven_notes(whole: Survey, outcome: Outcome, targets: np.ndarray) -> list[str]:
+    items = whole.cohorts.items[list(outcome.unproven)]
+    if not (names := sorted(set(whole.graph.log.item_ids[items[~targets[items]]]))):
         return []
-    names = ", ".join(sorted(whole.graph.log.item_ids[rushed]))
-    subject = f"Items {names}" if len(rushed) > 1 else f"Item {names}"
+    subject = f"Items {', '.join(names)} have" if len(names) > 1 else f"Item {names[0]} has"
     return [
-        f"{subject} drew an unusual audience, but its accounts pass for real people, so they "
-        "aren't flagged. A promotion looks like this, and so do real accounts that were paid."
+        f"{subject} an unusual audience, with too little evidence that it is made up to flag "
+        "anyone. Sudden attention can look like this, and so can paid accounts or careful fakes. "
+        "A higher --false-alarms may flag them."
     ]
 
 
