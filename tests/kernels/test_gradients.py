@@ -182,13 +182,14 @@ def test_fakes_leave_real_users_draws_and_start_unchanged():
         np.testing.assert_array_equal(np.r_[before[1:]] + 3, np.r_[after[1:]])
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_tiles_change_nothing(threads, monkeypatch):
+def test_tiles_change_only_the_rounding(monkeypatch):
     likes = sparse.csr_array(np.random.default_rng(0).random((90, 30)) < np.linspace(0, 0.8, 30))
     chosen = recipe([8] * 90, layers=3)
     whole = np.vstack(Engine(likes.astype(np.float32), chosen, seed=3, threads=1).run())
     monkeypatch.setattr("shillscan.models.graph.TILE_BYTES", 20 * 32)
     monkeypatch.setattr("shillscan.models.engine._WORK_PER_THREAD", 100)
-    engine = Engine(likes.astype(np.float32), chosen, seed=3, threads=threads)
-    assert 10 < np.count_nonzero(engine.graph.hubs) < 28
-    np.testing.assert_allclose(np.vstack(engine.run()), whole, atol=0.01)
+    engines = [Engine(likes.astype(np.float32), chosen, seed=3, threads=n) for n in (1, 3)]
+    assert 10 < np.count_nonzero(engines[0].graph.hubs) < 28
+    alone, shared = (np.vstack(engine.run()) for engine in engines)
+    np.testing.assert_allclose(alone, whole, atol=0.01)
+    np.testing.assert_array_equal(alone, shared)

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -139,3 +140,10 @@ def test_whole_day_times_are_known(moments, whole_days):
 @pytest.mark.parametrize("cell", ["0001-01-01", "1900-01-01", "1970-01-01 00:00:00", "9999-12-31"])
 def test_a_stand_in_date_is_missing(cell, times):
     assert times("2024-03-15", cell) == ["2024-03-15T00:00:00", None]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us"])
+def test_a_stand_in_date_in_a_frame_is_missing(unit):
+    moments = np.array(["2024-03-01T10:00", "0001-01-01", "9999-12-31"], f"datetime64[{unit}]")
+    log = read_log(pd.DataFrame({"user": [1, 2, 3], "item": 7, "time": moments}))
+    assert log.times.tolist() == [moments[0].item(), None, None]

@@ -22,7 +22,7 @@ def cautions(plan: Plan, outcome: Outcome) -> list[str]:
             f"The first: {outcome.failures[0]}"
         )
     warnings += [*plan.grid.warnings, *_of_allocations(plan.grid)]
-    if plan.search.scout and plan.grid.worst_case and plan.breaking_point:
+    if plan.search.scout and plan.breaking_point and plan.grid.worst_case and not plan.grid.attacks:
         warnings.append(
             "To save time, the model was refitted only at the budgets where a surrogate came near "
             "the breaking point, and at the largest. A defence may fail at one that was skipped: "

@@ -7,8 +7,9 @@ from shillscan.kernels.neighbours import multiply_rows, nearest
 from shillscan.runs.parallel import run_tasks
 
 _BLOCK_ROWS = 1024
-_VAST = 100_000
-"""A column with more entries would have all their pairs compared, and says little of any."""
+_VAST, _DOMINANCE = 100_000, 10
+"""A column with more entries, and that many times the pairs of all smaller ones, is a crawler or
+a step of signing up. A blockbuster among blockbusters is not, and counts in full."""
 
 
 class SparseProduct:
@@ -57,7 +58,9 @@ def nearest_rows(
 
 def _thin_vast_columns(transposed: sparse.csr_array, norms: np.ndarray, kept: int) -> None:
     """Keep only the rows that such a column alone would make anyone's nearest."""
-    for column in np.flatnonzero(np.diff(transposed.indptr) > _VAST):
+    pairs = np.diff(transposed.indptr).astype(np.float64) ** 2
+    vast = pairs > max(_VAST**2, _DOMINANCE * pairs[pairs <= _VAST**2].sum())
+    for column in np.flatnonzero(vast):
         span = slice(*transposed.indptr[column : column + 2])
         values = transposed.data[span]
         order = np.argsort(values / norms[transposed.indices[span]].clip(1e-30), kind="stable")

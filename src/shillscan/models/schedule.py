@@ -57,13 +57,6 @@ def settle_schedule(
 
     precise = np.count_nonzero(np.diff(held_out.indptr)) >= _MAX_VALIDATION_USERS
 
-    def converged(schedule: Schedule) -> bool:
-        def gains(times: int, gain: float) -> bool:
-            return ndcg(schedule._replace(steps=times * schedule.steps)) > ndcg(schedule) * gain
-
-        # A second doubling adds less than the first, so a small first gain spares the longest fit.
-        return (precise and not gains(2, CONVERGED_GAIN**0.5)) or not gains(4, CONVERGED_GAIN)
-
     def climb(origin: Schedule, factor: float, gain: float) -> Schedule:
         for _ in range(_MAX_DOUBLINGS):
             further = origin._replace(decay=origin.decay * factor)
@@ -77,7 +70,7 @@ def settle_schedule(
         # More decay hides exposure, so it has to earn more.
         best = lower if lower != best else climb(best, 2, _DECAY_GAIN)
     for _ in range(0 if steps else _MAX_DOUBLINGS):
-        if converged(best):
+        if ndcg(best._replace(steps=4 * best.steps)) <= ndcg(best) * CONVERGED_GAIN:
             break
         best = best._replace(steps=2 * best.steps)
     return best

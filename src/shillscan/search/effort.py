@@ -36,7 +36,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 SEEDS = 5
 LARGE_LOG = 5_000_000
 """From so many rows, a fit takes about a minute, and a quick audit spends as few as it can."""
-_SPARING = {"choice_seeds": 1, "rung_seeds": 1, "scout": True}
+_SPARING = {"choice_seeds": 1, "rung_width": 1, "scout": True}
 
 
 def is_sparing(effort: Effort, rows: int) -> bool:

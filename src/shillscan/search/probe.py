@@ -23,15 +23,15 @@ class Viewed:
     """The accounts that a surrogate is fitted to."""
 
     users: np.ndarray
-    sampled: bool
-    """Whether they are only part of the view. The defence then sees them alone, too."""
+    alone: bool
+    """Whether the defence sees only them and the target's accounts, or the whole log."""
 
     @classmethod
-    def of(cls, brief: Brief, most_rows: int, seed: int) -> Self:
+    def of(cls, brief: Brief, most_rows: int, hasty: bool, seed: int) -> Self:
         lengths = np.bincount(brief.view.users)
         users = generator(seed, "surrogate").permutation(np.flatnonzero(lengths))
         kept = users[: 1 + np.searchsorted(lengths[users].cumsum(), most_rows)]
-        return cls(np.union1d(kept, brief.audience), len(kept) < len(users))
+        return cls(np.union1d(kept, brief.audience), hasty and len(kept) < len(users))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +43,12 @@ class Probe(Refit):
 
     def source(self, ground: Ground) -> Log:
         log = ground.train
-        if self.viewed is None or not self.viewed.sampled:
+        if self.viewed is None or not self.viewed.alone:
             return log
-        return log.take(np.isin(np.arange(log.n_users), self.viewed.users)[log.users])
+        # Without all the target's own accounts, a small campaign would seem to dominate it.
+        shown = np.zeros(log.n_users, bool)
+        shown[self.viewed.users] = shown[log.users[log.items == self.item]] = True
+        return log.take(shown[log.users])
 
     def narrow(self, log: Log, weights: np.ndarray, ground: Ground) -> tuple[Log, np.ndarray]:
         """Each viewed account stands for its share of the unseen ones, so fakes keep their size."""

@@ -68,7 +68,8 @@ class WorstCase:
 
     @cached_property
     def _viewed(self) -> Viewed:
-        return Viewed.of(self.brief, self.settings.surrogate_rows, self.seed)
+        hasty = self.settings.scout or not self._screened
+        return Viewed.of(self.brief, self.settings.surrogate_rows, hasty, self.seed)
 
     def campaign(self, design: Design) -> Campaign:
         return design.plan(self.planner, self.brief, self.learning)
@@ -111,6 +112,9 @@ class WorstCase:
         if self._screened:
             # What a defence lets through changes with the size of a campaign.
             designs += [d for d in self._openings("few") if d.spend == 1][:width]
+        elif not any(attempt.hit_rate for attempt in self.attempts):
+            # Where nothing has worked yet, the winner may just have been the first of a tie.
+            designs += self._openings("few")
         yield from self._climb(designs, budget, width, 1)
         finalists = self._distinct(budget, max(1, self.settings.finalists // 2))
         return (yield from self._choose(finalists, budget, 1))

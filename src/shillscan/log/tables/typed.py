@@ -13,6 +13,7 @@ from shillscan.log.tables.table import MISSING, SAMPLE_ROWS, Cells, Coded, Table
 
 _EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
 _WHOLE = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+_DATED = {"DATE", *(f"TIMESTAMP{kind}" for kind in ("", "_S", "_MS", "_NS", " WITH TIME ZONE"))}
 _NUMBERS = _WHOLE | _EXACT_BELOW.keys()
 
 
@@ -77,8 +78,8 @@ class TypedTable(Table):
 
     def _times(self, column: int) -> np.ndarray | None:
         kind, value = self._kinds[column], f"#{column + 1}"
-        if dated := kind == "DATE" or kind.startswith("TIMESTAMP"):
-            value = f"epoch_us({value})"
+        if dated := kind in _DATED:
+            value = f"epoch_us({value}::TIMESTAMP)"
         elif kind not in _WHOLE:
             return None
         query = f"SELECT coalesce({value}::BIGINT, {MISSING})::BIGINT AS time FROM input"
