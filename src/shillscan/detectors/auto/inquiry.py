@@ -25,6 +25,8 @@ from shillscan.seeds import derive_seed, generator
 
 LENIENT, DOUBTED = 1.0, 3.0
 """How often the search, and the weaker screening, may name a suspect in a clean log."""
+ALWAYS_DOUBTED = 2
+"""A campaign's fillers make other cohorts odd too, so its own may lead by little."""
 SLIGHT = 0.06
 """Suspects with up to this share of the rows hardly colour a rehearsal, so it can be used again."""
 TRIFLING = 0.003
@@ -116,10 +118,8 @@ class Inquiry:
         rehearsal, known = self.early, self.labels == FAKE
         chances = self._screen_items(rehearsal, seed) * leads(whole, self.labels)
         crowd = Crowd(whole, rehearsal, generator(seed, "crowd")).targets()
-        doubted = np.argsort(chances)[: np.sum(chances <= DOUBTED)]
+        doubted = np.argsort(chances)[: max(np.sum(chances <= DOUBTED), ALWAYS_DOUBTED)]
         doubted = np.r_[doubted, crowd[~np.isin(crowd, doubted)]]
-        if not len(doubted):
-            return np.zeros_like(known)
         withheld = whole.members(whole.cohorts.take(doubted), self._within_reason(known, known))
         model = AccountModel(rehearsal, withheld, seed, self.jobs)
         findings = examine(whole, doubted, doubted, chances, model, self.labels)
