@@ -91,31 +91,33 @@ def _top_correlations(by_user: tuple, by_item: tuple, neighbours: int, others: i
     n_users = len(user_starts) - 1
     means = np.zeros(n_users)
     sums = np.zeros((n_users, 6))
-    met = np.empty(n_users, np.int64)
+    met = np.empty(n_users + 1, np.uint32)
     best = np.empty(neighbours)
     for user in range(n_users):
         n_met = 0
+        sums[user, 0] = 1  # So that it never meets itself.
         for row in range(user_starts[user], user_starts[user + 1]):
             x = own_stars[row]
-            for entry in range(item_starts[items[row]], item_starts[items[row] + 1]):
-                other, y = raters[entry], their_stars[entry]
-                if other == user:
-                    continue
-                if sums[other, 0] == 0:
-                    met[n_met] = other
-                    n_met += 1
+            first, last = np.uint64(item_starts[items[row]]), np.uint64(item_starts[items[row] + 1])
+            for entry in range(first, last):
+                other, y = np.uint32(raters[entry]), their_stars[entry]
+                met[np.uint64(n_met)] = other
+                n_met += sums[other, 0] == 0
                 sums[other, 0] += 1
                 sums[other, 1] += x
                 sums[other, 2] += y
                 sums[other, 3] += x * x
                 sums[other, 4] += y * y
                 sums[other, 5] += x * y
+        sums[user] = 0
         # Ascending. Users who share no item have correlation 0.
         for place in range(neighbours):
             best[place] = 0.0 if neighbours - place <= others - n_met else -2.0
         for other in met[:n_met]:
-            n, sum_x, sum_y, sum_xx, sum_yy, sum_xy = sums[other]
-            sums[other] = 0
+            n, sum_x, sum_y = sums[other, 0], sums[other, 1], sums[other, 2]
+            sum_xx, sum_yy, sum_xy = sums[other, 3], sums[other, 4], sums[other, 5]
+            for column in range(6):
+                sums[other, column] = 0
             spread_x, spread_y = n * sum_xx - sum_x**2, n * sum_yy - sum_y**2
             correlation = 0.0
             if min(spread_x, spread_y) > 1e-9 * n * n:

@@ -5,15 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
 
 from shillscan.detectors.profiles import Profiles
 from shillscan.detectors.protocol import Case
 from shillscan.detectors.supervised import Supervised
 from shillscan.kernels.compiler import kernel
 
-BLOCK_WORK = 4_000_000
-"""Co-ratings counted at once, which bounds the memory that they take."""
+BLOCK_PAIRS = 4_000_000
+"""Pairs of accounts counted at once, which bounds the memory that they take."""
 
 NO_BIASES = np.zeros((0, 0))
 
@@ -56,13 +55,16 @@ class Embedded(Supervised):
         """Block by block, the pairs of these accounts that share enough items, and how many."""
         users = np.flatnonzero(among)
         rated = profiles.matrix(np.ones(len(profiles.users), np.int32))[users]
-        by_item = rated.T.tocsr()
-        blocks = np.cumsum(rated @ profiles.popularity) // BLOCK_WORK
-        for block in np.split(np.arange(len(users)), np.flatnonzero(np.diff(blocks)) + 1):
-            shared = sparse.coo_array(rated[block] @ by_item)
-            left, right = users[block[shared.row]], users[shared.col]
-            kept = (left != right) & (shared.data >= self.min_shared)
-            yield left[kept], right[kept], shared.data[kept]
+        likers = rated.T.tocsr()
+        lists = [part.astype(np.uint32) for m in (rated, likers) for part in (m.indptr, m.indices)]
+        work = np.minimum(rated @ np.diff(likers.indptr), len(users))
+        for block in np.split(
+            np.arange(len(users)), np.flatnonzero(np.diff(np.cumsum(work) // BLOCK_PAIRS)) + 1
+        ):
+            pairs = np.empty((3, work[block].sum() + 1), np.uint32)
+            found = _count_shared(tuple(lists), block, self.min_shared, pairs)
+            left, right, shared = pairs[:, :found]
+            yield users[left], users[right], shared
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return rng.uniform(0, self.start_range, (count, self.dimensions))
@@ -72,6 +74,27 @@ def shuffled(entries: Entries, rng: np.random.Generator) -> Entries:
     """The entries in a random order, so that no code is always fitted last."""
     order = rng.permutation(len(entries[0]))
     return entries[0][order].astype(np.int32), entries[1][order].astype(np.int32), entries[2][order]
+
+
+@kernel
+def _count_shared(lists: tuple, block: np.ndarray, least: int, pairs: np.ndarray) -> int:
+    """Fill `pairs` with (account, other, items shared), and return how many there are."""
+    starts, items, liker_starts, likers = lists
+    counts, met = np.zeros(len(starts), np.uint32), np.empty(len(starts), np.uint32)
+    found = 0
+    for user in block:
+        n_met = 0
+        for item in items[starts[user] : starts[user + 1]]:
+            for other in likers[liker_starts[item] : liker_starts[item + 1]]:
+                met[np.uint64(n_met)] = other
+                n_met += counts[other] == 0
+                counts[other] += np.uint32(1)
+        for other in met[:n_met]:
+            if counts[other] >= least and other != user:
+                pairs[0, found], pairs[1, found], pairs[2, found] = user, other, counts[other]
+                found += 1
+            counts[other] = 0
+    return found
 
 
 @kernel
@@ -90,7 +113,7 @@ def descend(
     """
     rows, columns, values = entries
     for entry in range(len(values)):
-        row, column, error = rows[entry], columns[entry], values[entry]
+        row, column, error = np.uint32(rows[entry]), np.uint32(columns[entry]), values[entry]
         for k in range(left.shape[1]):
             error -= left[row, k] * right[column, k]
         if len(biases):
