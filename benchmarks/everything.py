@@ -119,11 +119,9 @@ def time_commands(size: str, first_run: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         for command, words in World(size).commands(Path(name)):
             cache = {"NUMBA_CACHE_DIR": Path(name, f"{command}-cache")} if first_run else {}
-            figures = run_command(*words, **cache)
+            seconds = run_command(*words, **cache)["wall s"]
             label = f"{command}, {size}{', first run' * first_run}"
-            print(
-                f"{label:32}", *(f"{key} {value:.2f}" for key, value in figures.items()), flush=True
-            )
+            print(f"{label:32}{seconds:8.2f}", flush=True)
 
 
 def main() -> None:

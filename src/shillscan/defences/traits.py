@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from shillscan.detectors.auto.cohorts import kinship
 from shillscan.detectors.auto.graph import Graph, Groups
@@ -67,5 +66,5 @@ def _for_their_length(habits: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     scores = np.empty(habits.shape)
     groups = min(_LENGTH_GROUPS, max(1, len(lengths) // _LEAST_IN_GROUP))
     for peers in np.array_split(np.argsort(lengths, kind="stable"), groups):
-        scores[peers] = ndtri((rankdata(habits[peers], axis=0) - 0.5) / len(peers))
+        scores[peers] = ndtri((pd.DataFrame(habits[peers]).rank().to_numpy() - 0.5) / len(peers))
     return scores

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from shillscan.detectors import FAKE, GENUINE, UNKNOWN, Case, Detection, Verdicts
 from shillscan.detectors.targets import Deeds, Group, Target, TargetTest
@@ -83,7 +82,7 @@ def _cleared(verdicts: Verdicts, cleared: np.ndarray) -> Verdicts:
 def _item_verdicts(log: Log, accounts: Verdicts, test: TargetTest, groups: list[Group]) -> Verdicts:
     """Targets score above 1, and other items below, by how suspect their accounts are."""
     rows = log.latest
-    ranks = stats.rankdata(accounts.scores) / (log.n_users + 1)
+    ranks = pd.Series(accounts.scores).rank().to_numpy() / (log.n_users + 1)
     mean_ranks = (np.bincount(rows.items, ranks[rows.users], log.n_items) + PRIOR_ACCOUNTS / 2) / (
         np.bincount(rows.items, minlength=log.n_items) + PRIOR_ACCOUNTS
     )

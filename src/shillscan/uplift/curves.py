@@ -5,7 +5,7 @@ estimates use the attacker's view alone.
 """
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from shillscan.attacks import Attack, Brief, make_fakes
 from shillscan.attacks.poison import append_fakes
@@ -30,7 +30,7 @@ def path_curves(brief: Brief, cap: int, alpha: float, beta: float) -> np.ndarray
     counts = np.arange(cap + 1)
     curves = (paths[:, None] + shared[:, None] * counts) ** beta
     # Everyone with enough likes ties when beta is 1: the best-connected go first.
-    return alpha * (curves + _TIE_BREAK * np.outer(rankdata(paths) / len(paths), counts))
+    return alpha * (curves + _TIE_BREAK * np.outer(pd.Series(paths).rank(pct=True), counts))
 
 
 def surrogate_curves(

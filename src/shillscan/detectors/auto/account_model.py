@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from shillscan.detectors.auto.boosting import FOLDS, Scorer, boost, examples, score_by_fold, table
+from shillscan.detectors.auto.boosting import FOLDS, Scorer, boost, examples, score_by_fold
 from shillscan.detectors.auto.cohorts import Members
 from shillscan.detectors.auto.graph import Features, Groups
-from shillscan.detectors.auto.profiles import Profiles
+from shillscan.detectors.auto.profiles import Profiles, table
 from shillscan.detectors.auto.rehearsal import PER_CAMPAIGN, Rehearsal
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator

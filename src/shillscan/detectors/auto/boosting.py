@@ -7,18 +7,12 @@ import numpy as np
 import xgboost
 from sklearn.linear_model import LogisticRegression
 
-from shillscan.detectors.auto.graph import Features
-
 FOLDS = 3
 MOST_STEP = 6
 BINS, BIN_SAMPLE = 48, 300
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 """From a table of features to log odds."""
-
-
-def table(features: Features) -> np.ndarray:
-    return np.column_stack(list(features.values())).astype(np.float32, copy=False)
 
 
 def examples(genuine: np.ndarray, fake: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from shillscan.detectors.auto.account_model import AccountModel, pool_looks
-from shillscan.detectors.auto.boosting import FOLDS, Scorer, blend, examples, score_by_fold, table
+from shillscan.detectors.auto.boosting import FOLDS, Scorer, blend, examples, score_by_fold
 from shillscan.detectors.auto.graph import Features, batches
 from shillscan.detectors.auto.peers import Peers
-from shillscan.detectors.auto.profiles import select, stack
+from shillscan.detectors.auto.profiles import select, stack, table
 from shillscan.detectors.auto.rehearsal import Rehearsal
 from shillscan.detectors.auto.survey import Survey, swayed
 from shillscan.runs.parallel import run_tasks

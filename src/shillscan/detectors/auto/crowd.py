@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from shillscan.detectors.auto.account_model import pool_looks
-from shillscan.detectors.auto.boosting import boost, examples, hinged, table
+from shillscan.detectors.auto.boosting import boost, examples, hinged
 from shillscan.detectors.auto.cohorts import Cohorts
 from shillscan.detectors.auto.graph import Features, batches
 from shillscan.detectors.auto.peers import Peers
-from shillscan.detectors.auto.profiles import select
+from shillscan.detectors.auto.profiles import select, table
 from shillscan.detectors.auto.rehearsal import Rehearsal
 from shillscan.detectors.auto.survey import Survey
 

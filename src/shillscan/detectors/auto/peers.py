@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from shillscan.detectors.auto.boosting import table
 from shillscan.detectors.auto.graph import Features
+from shillscan.detectors.auto.profiles import table
 
 PEERS = 25
 """The fewest cohorts that a median and a spread are taken from."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shillscan.detectors.auto.boosting import table
 from shillscan.detectors.auto.graph import Features, Graph, Groups, batches
 from shillscan.kernels.likeness import PAIR_FIGURES, match_accounts
 from shillscan.runs.parallel import run_tasks
@@ -83,6 +82,10 @@ class Profiles:
         if graph.log.times is not None:
             features |= _pace(groups, graph.seconds(graph.votes[rows]))
         return {name: values.astype(np.float32) for name, values in features.items()}
+
+
+def table(features: Features) -> np.ndarray:
+    return np.column_stack(list(features.values())).astype(np.float32, copy=False)
 
 
 def stack(parts: list[Features]) -> Features:

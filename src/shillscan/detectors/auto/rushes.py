@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from shillscan.detectors.auto.account_model import AccountModel
-from shillscan.detectors.auto.boosting import blend, examples, table
+from shillscan.detectors.auto.boosting import blend, examples
 from shillscan.detectors.auto.cohorts import MIN_SIZE, RATING_SHAPE, Cohorts, Members, level_ranges
 from shillscan.detectors.auto.graph import Features, Graph
 from shillscan.detectors.auto.peers import KEPT, PEERS, Peers
-from shillscan.detectors.auto.profiles import Profiles, select, stack
+from shillscan.detectors.auto.profiles import Profiles, select, stack, table
 from shillscan.detectors.auto.rehearsal import share_out
 from shillscan.detectors.auto.simulate import Campaign
 from shillscan.runs.parallel import run_tasks

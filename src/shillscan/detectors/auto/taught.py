@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
-from shillscan.detectors.auto.boosting import boost, table
+from shillscan.detectors.auto.boosting import boost
 from shillscan.detectors.auto.circles import Circles
-from shillscan.detectors.auto.profiles import select
+from shillscan.detectors.auto.profiles import select, table
 from shillscan.detectors.protocol import FAKE, GENUINE, UNKNOWN
 from shillscan.runs.parallel import run_tasks
 from shillscan.seeds import generator
