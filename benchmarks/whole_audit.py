@@ -7,7 +7,7 @@ from pathlib import Path
 from large_audit import write_log
 from processes import aside, run_command
 
-GRID = "--attack copy --attack cover --budget 50 --budget 100 --seeds 3"
+GRID = "--attack copy --attack cover --budget 50 --budget 100 --seeds 2"
 
 
 def main() -> None:

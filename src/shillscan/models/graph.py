@@ -28,10 +28,17 @@ def lay_out(likes: sparse.csr_array, layers: int, influence: np.ndarray, width: 
     counts = np.concatenate([influence, np.ones(n_items)])
     degrees = np.maximum(np.concatenate([np.diff(likes.indptr), influence @ likes]), 1)
     entry_scale = counts / np.sqrt(degrees) if layers else np.ones(len(counts))
-    scales = (scale.astype(np.float32) for scale in (entry_scale, counts / degrees, influence))
-    hub_sums = new_table(hubs.max(initial=0) + 1, width)
-    hubs = np.pad(hubs.astype(np.uint32), (n_users, 0))
-    return Graph(n_users, starts.astype(np.uint64), neighbours, layers, *scales, hubs, hub_sums)
+    return Graph(
+        n_users=n_users,
+        starts=starts.astype(np.uint64),
+        neighbours=neighbours,
+        layers=layers,
+        entry_scale=entry_scale.astype(np.float32),
+        layer_scale=(counts / degrees).astype(np.float32),
+        influence=influence.astype(np.float32),
+        hubs=np.pad(hubs.astype(np.uint32), (n_users, 0)),
+        hub_sums=new_table(hubs.max(initial=0) + 1, width),
+    )
 
 
 def _likers(likes: sparse.csr_array, width: Width) -> tuple[sparse.csc_array, np.ndarray]:
