@@ -6,6 +6,7 @@ from shillscan.log import generate_log, split
 from shillscan.models import Factors, LightGCN, MatrixFactorisation
 from shillscan.models.metrics import quality, rank_items
 from shillscan.models.schedule import Schedule, settle_schedule
+from shillscan.runs.progress import show_progress, stage
 
 
 def ndcg(scorer, train, test):
@@ -69,3 +70,12 @@ def test_settling_finds_a_decay_and_enough_steps(parts):
     assert settle_schedule(fit, start, None, None, train, valid, 0, 1) == (80, 4e-3)
     assert settle_schedule(fit, start, 20, None, train, valid, 0, 1) == (20, 4e-3)
     assert settle_schedule(fit, start, None, 0.5, train, valid, 0, 1) == (80, 0.5)
+
+
+def test_a_long_settling_says_what_it_tries_and_for_how_long(capsys, monkeypatch):
+    monkeypatch.setattr("shillscan.runs.progress._SECONDS_BETWEEN_LINES", -1)
+    with show_progress(), stage("Settling"):
+        LightGCN(steps=4).settle(generate_log(120, 90)[0], None, 0, 1)
+    first, second, *_ = capsys.readouterr().err.splitlines()
+    assert first == "Settling: trying 4 steps with decay 0.001"
+    assert second.startswith("Settling: trying 4 steps with decay 0.0005, about 0:00:")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from shillscan.errors import InputError
 from shillscan.log.log import Log
@@ -68,7 +69,7 @@ def split(log: Log, share: float, how: Literal["random", "time"], seed: int) -> 
     order = np.argsort(groups << 31 | rng.integers(2**31, size=len(groups)), kind="stable")
     places = np.empty(len(pairs), np.int64)
     places[order] = np.arange(len(pairs)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    held = (places < quotas[groups])[np.searchsorted(pairs.pair_keys(), log.pair_keys())]
+    held = pd.Index(log.pair_keys()).isin(pairs.pair_keys()[places < quotas[groups]])
     return log.take(~held), log.take(held)
 
 

@@ -3,6 +3,7 @@
 An under-trained model looks immune to fakes, so steps grow until more of them stop helping.
 """
 
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from scipy import sparse
 from shillscan.log import Log, split
 from shillscan.models.metrics import quality, rank_items
 from shillscan.models.protocol import Scorer
+from shillscan.runs.progress import working_on
 from shillscan.seeds import derive_seed, generator
 
 VALIDATION_SHARE = 0.1
@@ -50,9 +52,16 @@ def settle_schedule(
     if not held_out.nnz:
         return best
 
+    pace = None
+
     @cache
     def ndcg(schedule: Schedule) -> float:
+        nonlocal pace
+        trying = f"trying {schedule.steps:,} steps with decay {schedule.decay:g}"
+        working_on(trying, pace and pace * schedule.steps)
+        started = time.perf_counter()
         ranks = rank_items(fit(schedule, train, seed, threads), train.likes, held_out, threads)
+        pace = (time.perf_counter() - started) / schedule.steps
         return quality(ranks, held_out).ndcg
 
     precise = np.count_nonzero(np.diff(held_out.indptr)) >= _MAX_VALIDATION_USERS

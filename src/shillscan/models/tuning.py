@@ -9,6 +9,7 @@ import numpy as np
 from shillscan.log import Log, split
 from shillscan.models.metrics import quality, rank_items
 from shillscan.models.schedule import VALIDATION_SHARE
+from shillscan.runs.progress import working_on
 from shillscan.seeds import derive_seed, generator
 from shillscan.settings import Settings
 
@@ -51,6 +52,7 @@ def tune(
 
     @cache
     def ndcg(point: tuple[int, ...]) -> float:
+        working_on("trying " + ", ".join(f"{name} {getattr(at(point), name):g}" for name in names))
         scorer = at(point).fit(train, seed, jobs)
         return quality(rank_items(scorer, train.likes, held_out, jobs), held_out).ndcg
 

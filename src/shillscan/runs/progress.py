@@ -14,6 +14,7 @@ _SECONDS_BETWEEN_LINES = 30
 """Where there is no terminal to redraw, as in a job's log."""
 
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
+_meter: ContextVar["Meter | None"] = ContextVar("meter", default=None)
 
 
 @contextmanager
@@ -30,6 +31,16 @@ def tell(text: str) -> None:
     """A line among the stages."""
     if console := _console.get():
         console.print(text, soft_wrap=True)
+
+
+def working_on(text: str, seconds: float | None = None) -> None:
+    """What a stage of unknown length is at, and how long that should take."""
+    if meter := _meter.get():
+        meter.show(text if seconds is None else f"{text}, about {_clock(seconds)}")
+
+
+def _clock(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
 
 
 class Meter:
@@ -56,13 +67,17 @@ class Meter:
         with self._turn:
             self._done += 1
             self.expect(0)
-            now = time.perf_counter()
-            left = timedelta(seconds=round((now - self.started) * (self._total / self._done - 1)))
-            state = f"{self._done:,} of {self._total:,}, about {left} left"
-            self._progress.update(self._task, total=self._total, completed=self._done, state=state)
-            if self._progress.disable and now - self._printed > _SECONDS_BETWEEN_LINES:
-                self._printed = now
-                self._progress.console.print(f"{self._label}: {state}", style="dim")
+            left = _clock((time.perf_counter() - self.started) * (self._total / self._done - 1))
+            self._progress.update(self._task, total=self._total, completed=self._done)
+            self.show(f"{self._done:,} of {self._total:,}, about {left} left")
+
+    def show(self, state: str) -> None:
+        if self._progress is None:
+            return
+        self._progress.update(self._task, state=state)
+        if self._progress.disable and time.perf_counter() - self._printed > _SECONDS_BETWEEN_LINES:
+            self._printed = time.perf_counter()
+            self._progress.console.print(f"{self._label}: {state}", style="dim")
 
 
 @contextmanager
@@ -85,8 +100,9 @@ def stage(label: str, total: int | None = None) -> Iterator[Meter]:
             transient=True,
             disable=not console.is_terminal,
         ) as progress:
-            meter = Meter(label, total, progress)
+            _meter.set(meter := Meter(label, total, progress))
             yield meter
     finally:
+        _meter.set(None)
         _console.reset(token)
     console.print(f"{label}: {time.perf_counter() - meter.started:.1f} s", style="dim")
