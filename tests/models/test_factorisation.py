@@ -77,5 +77,5 @@ def test_a_long_settling_says_what_it_tries_and_for_how_long(capsys, monkeypatch
     with show_progress(), stage("Settling"):
         LightGCN(steps=4).settle(generate_log(120, 90)[0], None, 0, 1)
     first, second, *_ = capsys.readouterr().err.splitlines()
-    assert first == "Settling: trying 4 steps with decay 0.001"
-    assert second.startswith("Settling: trying 4 steps with decay 0.0005, about 0:00:")
+    assert first == "Settling: trying 4 steps with decay 0.0005"
+    assert second.startswith("Settling: trying 4 steps with decay 0.001, about 0:00:")
